@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/ids.h"
+#include "base/result.h"
+#include "config/name_filter.h"
+
+namespace antipode::config {
+
+struct Cluster {
+  std::string name;
+  // An error if it refers to an unset variable or a missing file: that matters only once the cluster is needed.
+  Result<std::vector<Address>> bootstrap;
+};
+
+struct Start {
+  enum class Kind : std::uint8_t { earliest, latest, time };
+  Kind kind = Kind::earliest;
+  std::int64_t time_ms = 0;  // Since the Unix epoch, for Kind::time.
+};
+
+enum class OnExpired : std::uint8_t { park, skip };
+
+// Every default is filled in by `load`.
+struct Flow {
+  std::string name;
+  Cluster source;
+  Cluster target;
+  NameFilter topics;
+  NameFilter groups;
+  bool forward_mirrors = false;
+  std::string rename = "{topic}";
+  bool commit_groups = true;
+  Start start;
+  OnExpired on_expired = OnExpired::park;
+  std::optional<std::int16_t> replication_factor;
+  std::map<std::string, std::string> topic_config;
+  std::vector<NameRule> exclude_topic_config;
+  std::optional<std::string> id;
+
+  // The name of the mirror of `topic`.
+  [[nodiscard]] std::string target_topic(std::string_view topic) const;
+  // Whether `rename` would give this name to a mirror made in the opposite direction. Never so if it keeps names.
+  [[nodiscard]] bool named_like_a_mirror_of_target(std::string_view topic) const;
+};
+
+struct Config {
+  std::filesystem::path data_dir;  // Absolute.
+  std::vector<Flow> flows;         // In order of name.
+};
+
+// Reads and checks a TOML file. An error is located in the file and says how to mend it.
+Result<Config> load(const std::filesystem::path& file);
+
+}  // namespace antipode::config
