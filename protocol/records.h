@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "protocol/batch.h"
+
+// Reads and writes the records inside batches.
+namespace antipode::protocol {
+
+struct Record {
+  std::int64_t offset = 0;
+  std::int64_t timestamp = -1;
+  std::optional<std::string_view> key;
+  std::optional<std::string_view> value;
+  std::string_view headers;  // Encoded, with their count; empty means none.
+
+  bool operator==(const Record&) const = default;
+};
+
+// Visits an entry's records, in any message format, with the offsets and timestamps that a consumer would see. The
+// views last for the one call. An error can come after some records have been visited.
+Result<> for_each_record(const LogEntry& entry, const std::function<void(const Record&)>& visit);
+
+// Collects records into a batch, numbering them from 0 whatever their `offset`.
+class BatchBuilder {
+ public:
+  explicit BatchBuilder(Codec codec) : batch_{.codec = codec} {}
+
+  void add(const Record& record);
+  // `content` is a record's key, value and headers, already encoded.
+  void add_encoded(std::int64_t timestamp, std::string_view content);
+
+  [[nodiscard]] std::size_t uncompressed_size() const { return records_.size(); }
+  [[nodiscard]] std::int32_t record_count() const { return batch_.record_count; }
+
+  // Compresses the records, and leaves the builder empty and ready for more.
+  Batch finish();
+
+ private:
+  void begin_record(std::int64_t timestamp, std::size_t content_size);
+
+  Batch batch_;
+  std::string records_;
+};
+
+}  // namespace antipode::protocol
