@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -13,6 +14,8 @@ class RE2;
 }
 
 namespace antipode::config {
+
+inline constexpr std::size_t max_topic_name_length = 249;
 
 [[nodiscard]] bool is_legal_topic_name(std::string_view name);
 

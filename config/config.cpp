@@ -1,0 +1,106 @@
+#include "config/config.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "config/read.h"
+
+namespace antipode::config {
+namespace {
+
+constexpr std::size_t max_flows = 1000;
+
+// What `rename` puts before and after a topic's name.
+std::pair<std::string, std::string> affixes(std::string_view rename, std::string_view source) {
+  const auto expand = [&](std::string_view part) {
+    return part | std::views::split(std::string_view{"{source}"}) | std::views::join_with(source) |
+           std::ranges::to<std::string>();
+  };
+  constexpr std::string_view placeholder = "{topic}";
+  const std::size_t at = rename.find(placeholder);
+  ensure(at != std::string_view::npos, "rename holds {topic}");
+  return {expand(rename.substr(0, at)), expand(rename.substr(at + placeholder.size()))};
+}
+
+std::filesystem::path read_data_dir(const Setting& root) {
+  const auto setting = root.find("data_dir");
+  if (!setting) return "antipode-data";
+  const std::string path = setting->text();
+  if (path.empty()) setting->refuse("'data_dir' is empty", "name a folder, or remove the key");
+  if (path.starts_with('~')) setting->refuse("'~' is not expanded in 'data_dir'", "write ${env:HOME} in its place");
+  return path;
+}
+
+Clusters read_clusters(const Setting& root) {
+  Clusters clusters;
+  if (const auto tables = root.find("clusters")) {
+    for (const Setting& table : tables->entries()) clusters.emplace(table.name(), read_cluster(table));
+  }
+  return clusters;
+}
+
+void check_journal_is_its_own(const Setting& table, const Flow& flow, const std::vector<Flow>& others) {
+  if (!flow.id) return;
+  const auto twin = std::ranges::find_if(
+      others, [&](const Flow& other) { return other.id == flow.id && other.target.name == flow.target.name; });
+  if (twin == others.end()) return;
+  table.find("id")->refuse(fmt::format("flows '{}' and '{}' have the same id and target, so they would share a journal",
+                                       twin->name, flow.name),
+                           "give each its own id");
+}
+
+std::vector<Flow> read_flows(const Setting& root, const Clusters& clusters) {
+  const auto tables = root.find("flows");
+  if (!tables || tables->entries().empty()) {
+    tables.value_or(root).refuse_key("there are no flows", "add a [flows.NAME] table with source, target and topics");
+  }
+  std::vector<Flow> flows;
+  for (const Setting& table : tables->entries()) {
+    if (flows.size() == max_flows) {
+      table.refuse_key(fmt::format("there are more than the limit of {} flows", max_flows), "give a flow many topics");
+    }
+    Flow flow = read_flow(table, clusters);
+    check_journal_is_its_own(table, flow, flows);
+    flows.push_back(std::move(flow));
+  }
+  return flows;
+}
+
+Config read_config(const Setting& root, const std::filesystem::path& folder) {
+  root.check_keys("the top level", {"data_dir", "clusters", "flows"}, {"local", "http"});
+  return {.data_dir = (folder / read_data_dir(root)).lexically_normal(),
+          .flows = read_flows(root, read_clusters(root))};
+}
+
+}  // namespace
+
+std::string Flow::target_topic(std::string_view topic) const {
+  const auto [prefix, suffix] = affixes(rename, source.name);
+  return fmt::format("{}{}{}", prefix, topic, suffix);
+}
+
+bool Flow::named_like_a_mirror_of_target(std::string_view topic) const {
+  const auto [prefix, suffix] = affixes(rename, target.name);
+  const std::size_t added = prefix.size() + suffix.size();
+  return added > 0 && topic.size() > added && topic.starts_with(prefix) && topic.ends_with(suffix);
+}
+
+Result<Config> load(const std::filesystem::path& file) {
+  if (file.extension() == ".properties") {
+    return fail({.what = "this version does not support MirrorMaker 2's .properties files yet",
+                 .fix = "write the clusters and flows as TOML; docs/configuration.md has an example",
+                 .where = file.string()});
+  }
+  try {
+    return parse_toml(file).transform([&](const toml::table& document) {
+      return read_config(Setting{document}, std::filesystem::absolute(file).parent_path());
+    });
+  } catch (const Invalid& invalid) {
+    return fail(invalid.error);
+  }
+}
+
+}  // namespace antipode::config
