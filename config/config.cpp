@@ -28,7 +28,7 @@ std::pair<std::string, std::string> affixes(std::string_view rename, std::string
 std::filesystem::path read_data_dir(const Setting& root) {
   const auto setting = root.find("data_dir");
   if (!setting) return "antipode-data";
-  const std::string path = setting->text();
+  std::string path = setting->text();
   if (path.empty()) setting->refuse("'data_dir' is empty", "name a folder, or remove the key");
   if (path.starts_with('~')) setting->refuse("'~' is not expanded in 'data_dir'", "write ${env:HOME} in its place");
   return path;

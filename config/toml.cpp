@@ -22,7 +22,7 @@ Result<> check_key_depth(std::string_view text, const std::filesystem::path& fil
       fmt::format(R"(((?:(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*\.[ \t]*){{{}}}))", max_key_parts), RE2::Latin1};
   std::string_view key;
   if (!RE2::PartialMatch(text, deep_key, &key)) return {};
-  const auto line = std::count(text.data(), key.data(), '\n') + 1;
+  const auto line = std::ranges::count(text.substr(0, key.data() - text.data()), '\n') + 1;
   return fail({.what = fmt::format("a dotted key has more than the limit of {} parts", max_key_parts),
                .fix = "check that this is the right file",
                .where = fmt::format("{}:{}", file.string(), line)});
