@@ -8,6 +8,7 @@ namespace antipode::config {
 namespace {
 
 using testing::ElementsAre;
+using testing::Field;
 using testing::HasSubstr;
 using File = ConfigFile;
 using Substitution = ConfigFile;
@@ -18,9 +19,7 @@ std::string another_flow(std::string_view name, std::string_view more = "") {
 
 TEST_F(File, GivesFlowsInOrderOfName) {
   const Config config = load(write(with_flow(another_flow("z") + another_flow("a")))).value();
-  std::vector<std::string> names;
-  for (const Flow& flow : config.flows) names.push_back(flow.name);
-  EXPECT_THAT(names, ElementsAre("a", "dr", "z"));
+  EXPECT_THAT(config.flows, ElementsAre(Field(&Flow::name, "a"), Field(&Flow::name, "dr"), Field(&Flow::name, "z")));
 }
 
 TEST_F(File, AnchorsTheDataFolderAtItsOwn) {
