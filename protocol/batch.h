@@ -32,6 +32,8 @@ struct BatchHeader {
   std::int32_t record_count = 0;
 
   [[nodiscard]] std::int64_t end_offset() const { return base_offset + last_offset_delta + 1; }
+  // Whether a record stands at each of its offsets.
+  [[nodiscard]] bool dense() const { return record_count == std::int64_t{last_offset_delta} + 1; }
 };
 
 // Records that a target will accept as they are: numbered from 0 without holes, each with its own timestamp.
@@ -45,6 +47,9 @@ struct Batch {
   [[nodiscard]] std::size_t size() const { return batch_header_size + payload.size(); }
 };
 
+// Any header, with its length and CRC, to go before `payload`.
+[[nodiscard]] std::array<char, batch_header_size> encode_header(const BatchHeader& header, std::string_view payload);
+
 // The header, with its CRC, that goes before `batch.payload` in a Produce request.
 [[nodiscard]] std::array<char, batch_header_size> produce_header(const Batch& batch, Producer producer,
                                                                  std::int32_t sequence);
@@ -57,6 +62,9 @@ struct LogEntry {
   std::string_view bytes;  // The whole entry.
 };
 
+// The entry that starts `bytes`, if it is whole and its offsets are possible. Nothing else about it is checked.
+Result<LogEntry> peek_entry(std::string_view bytes);
+
 // Steps through the entries of a fetched record set. A cut-off last entry is ignored, as Kafka intends.
 class LogReader {
  public:
@@ -65,6 +73,7 @@ class LogReader {
   [[nodiscard]] bool done() const;
   // Requires !done(). Checks the entry's framing and CRC; after an error, done() holds.
   Result<LogEntry> next();
+  [[nodiscard]] std::string_view rest() const { return rest_; }
 
  private:
   std::string_view rest_;

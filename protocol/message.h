@@ -40,6 +40,9 @@ struct FieldRule {
   [[nodiscard]] constexpr bool tagged() const { return tag >= 0; }
 };
 
+template <class T>
+concept Described = requires(T& message, int& field) { T::describe(message, field); };
+
 // A `records` field. It is encoded as `head` then `body`, and decoded entirely into `body`; null decodes as empty.
 struct RecordSet {
   std::string head;

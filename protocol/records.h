@@ -24,7 +24,7 @@ struct Record {
 };
 
 // Visits an entry's records, in any message format, with the offsets and timestamps that a consumer would see. The
-// views last for the one call. An error can come after some records have been visited.
+// views last for the one call. Offsets rise, and stay within the entry's. On an error, nothing has been visited.
 Result<> for_each_record(const LogEntry& entry, const std::function<void(const Record&)>& visit);
 
 // Collects records into a batch, numbering them from 0 whatever their `offset`.
@@ -38,6 +38,20 @@ class BatchBuilder {
 
   [[nodiscard]] std::size_t uncompressed_size() const { return records_.size(); }
   [[nodiscard]] std::int32_t record_count() const { return batch_.record_count; }
+
+  void set_codec(Codec codec) { batch_.codec = codec; }
+  [[nodiscard]] Codec codec() const { return batch_.codec; }
+
+  struct Mark {
+    std::size_t size = 0;
+    std::int32_t record_count = 0;
+    std::int64_t max_timestamp = -1;
+  };
+  [[nodiscard]] Mark mark() const {
+    return {.size = records_.size(), .record_count = batch_.record_count, .max_timestamp = batch_.max_timestamp};
+  }
+  // Takes back the records added since `mark`.
+  void rewind(const Mark& mark);
 
   // Compresses the records, and leaves the builder empty and ready for more.
   Batch finish();

@@ -59,6 +59,7 @@ struct Merged {
 
 // Joins leading batches, at least one, until their uncompressed records would pass `max_bytes`. The result has the
 // first codec among them other than none. An unreadable batch ends the merge, and is an error only if it is first.
+// It stays within `max_reencoded_records`, and a batch that nothing joins is returned as it is.
 Result<Merged> merge(std::span<const Batch> batches, std::size_t max_bytes);
 
 // Halves a batch of two or more records, by count.

@@ -1,0 +1,11 @@
+#include "protocol/transaction_messages.h"
+
+#include "protocol/wire_codec.h"
+
+namespace antipode::protocol {
+
+ANTIPODE_INSTANTIATE_CODEC(InitProducerIdRequest);
+ANTIPODE_INSTANTIATE_CODEC(AddPartitionsToTxnRequest);
+ANTIPODE_INSTANTIATE_CODEC(EndTxnRequest);
+
+}  // namespace antipode::protocol
