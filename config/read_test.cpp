@@ -207,6 +207,13 @@ TEST_F(TopicConfig, RefusesWhatWouldBreakAPromiseOrMakesNoSense) {
   EXPECT_THAT(error_of(with_flow("topic_config = 'a=1'")), error_at("9:16", "write a table"));
 }
 
+TEST_F(TopicConfig, IsRefusedPastItsLimit) {
+  std::string table = "[flows.dr.topic_config]\n";
+  for (int i = 0; i < 1000; ++i) table += fmt::format("key{} = 1\n", i);
+  EXPECT_EQ(flow_of(with_flow(table)).topic_config.size(), 1000);
+  EXPECT_THAT(error_of(with_flow(table + "more = 1")), HasSubstr("limit of 1000 keys"));
+}
+
 TEST_F(TopicConfig, CannotSetAKeyThatIsExcluded) {
   for (const std::string rule : {"'retention.ms'", "'retention.*'"}) {
     EXPECT_THAT(error_of(with_flow("topic_config.'retention.ms' = 1\nexclude_topic_config = " + rule)),

@@ -13,6 +13,8 @@ namespace {
 
 using Overrides = std::map<std::string, std::string>;
 
+constexpr std::size_t max_overrides = 1000;
+
 struct Fixed {
   std::string_view key;
   std::string_view value;
@@ -66,6 +68,10 @@ void flatten(const Setting& table, const std::string& prefix, const std::vector<
     if (entry.node().is_table()) {
       flatten(entry, key + '.', excluded, found);
       continue;
+    }
+    if (found.size() == max_overrides) {
+      entry.refuse_key(fmt::format("'topic_config' has more than the limit of {} keys", max_overrides),
+                       "keep only the settings that must differ from the source's");
     }
     const std::string value = read_value(entry);
     check_override(entry, key, value, excluded);
