@@ -51,7 +51,7 @@ def read_units(build: Path) -> list[Unit]:
     units = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         compiler, *flags = shlex.split(entry["command"])
-        # The warning flags are chosen for GCC; clang gives only its default ones.
+        # Compiler warnings are GCC's to judge.
         flags = [flag for flag in flags if not flag.startswith("-W")]
         source = Path(entry["file"]).resolve()
         units[source] = Unit(source, entry["directory"], clang_in_place_of(compiler) + flags)
