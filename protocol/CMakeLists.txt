@@ -3,3 +3,5 @@ find_package(Snappy REQUIRED)
 
 antipode_folder(protocol USES base PRIVATE PkgConfig::codecs Snappy::snappy
                 TEST_LIBRARIES PkgConfig::codecs Snappy::snappy)
+
+add_subdirectory(schemas)

@@ -1,0 +1,11 @@
+# Unpacks Kafka's message schemas from the kafka-clients jar into DESTINATION.
+file(REMOVE_RECURSE ${DESTINATION})
+if("$ENV{ANTIPODE_KAFKA_JARS}" STREQUAL "")
+  message(FATAL_ERROR "ANTIPODE_KAFKA_JARS is not set. Run `make test`, or set it to a folder of Kafka's jars.")
+endif()
+file(GLOB jar "$ENV{ANTIPODE_KAFKA_JARS}/kafka-clients-*[0-9].jar")
+list(LENGTH jar count)
+if(NOT count EQUAL 1)
+  message(FATAL_ERROR "ANTIPODE_KAFKA_JARS=$ENV{ANTIPODE_KAFKA_JARS} must hold one kafka-clients jar, not ${count}.")
+endif()
+file(ARCHIVE_EXTRACT INPUT ${jar} DESTINATION ${DESTINATION} PATTERNS common/message/*.json)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "protocol/cluster_messages.h"
+#include "protocol/group_messages.h"
+#include "protocol/log_messages.h"
+#include "protocol/transaction_messages.h"
+
+namespace antipode::protocol {
+
+using AllRequests =
+    ::testing::Types<ProduceRequest, FetchRequest, ListOffsetsRequest, ApiVersionsRequest, MetadataRequest,
+                     CreateTopicsRequest, CreatePartitionsRequest, DescribeConfigsRequest,
+                     IncrementalAlterConfigsRequest, FindCoordinatorRequest, ListGroupsRequest, OffsetFetchRequest,
+                     OffsetCommitRequest, InitProducerIdRequest, AddPartitionsToTxnRequest, EndTxnRequest>;
+
+struct ApiNames {
+  template <class Request>
+  static std::string GetName(int /*index*/) {  // NOLINT(readability-identifier-naming): GoogleTest looks it up.
+    return std::string(Request::api.name);
+  }
+};
+
+}  // namespace antipode::protocol
