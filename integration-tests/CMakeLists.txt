@@ -1,0 +1,37 @@
+add_subdirectory(harness)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(integration_test ${sources})
+target_link_libraries(integration_test PRIVATE antipode_harness GTest::gmock GTest::gtest_main)
+
+set(locations ANTIPODE_KAFKA_JARS_TOOL=${PROJECT_SOURCE_DIR}/tools/kafka-jars)
+if(TARGET antipode)
+  add_dependencies(integration_test antipode)
+  list(APPEND locations ANTIPODE_BINARY=$<TARGET_FILE:antipode>)
+endif()
+
+# Runs some suites in one process, where they share a pair of clusters. Further arguments are for its environment.
+function(antipode_suites label name suites)
+  list(TRANSFORM suites APPEND ".*")
+  list(JOIN suites ":" filter)
+  add_test(NAME ${label}.${name} COMMAND integration_test --gtest_filter=${filter} --gtest_fail_if_no_test_selected)
+  set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 900 ENVIRONMENT "${locations};${ARGN}")
+endfunction()
+
+antipode_suites(integration harness "Checker;Harness")
+antipode_suites(integration copying "Copying;StrictTarget;Load")
+antipode_suites(integration topics "Topics;Parking;Loops")
+antipode_suites(integration groups "Groups;Translate")
+antipode_suites(integration commands "Run;Check;Status;Pause;Usage;BadServer")
+antipode_suites(integration crashes "Crashes;Takeover")
+antipode_suites(integration three-brokers "ThreeBrokers")
+set_tests_properties(integration.three-brokers PROPERTIES RUN_SERIAL ON)
+
+antipode_suites(slow long-waits "LongWaits")
+antipode_suites(slow old-formats "OldFormats")
+foreach(version 2.8.2 3.9.1)
+  antipode_suites(slow harness-${version} Harness ANTIPODE_SOURCE_KAFKA=${version} ANTIPODE_TARGET_KAFKA=${version})
+  set(core "Copying;StrictTarget;Topics;Groups;Crashes")
+  antipode_suites(slow from-${version} "${core}" ANTIPODE_SOURCE_KAFKA=${version})
+  antipode_suites(slow to-${version} "${core}" ANTIPODE_TARGET_KAFKA=${version})
+endforeach()
