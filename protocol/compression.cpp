@@ -71,12 +71,12 @@ std::size_t snappy_bound(std::size_t size) {
 std::size_t snappy_pack(std::string_view in, std::span<char> out) {
   std::size_t size = xerial_header.copy(out.data(), out.size());
   while (!in.empty()) {
-    const std::size_t taken = std::min(in.size(), xerial_block_size);
+    const std::string_view block = in.substr(0, xerial_block_size);
     std::size_t written = 0;
-    snappy::RawCompress(in.data(), taken, &out[size + sizeof(std::uint32_t)], &written);
+    snappy::RawCompress(block.data(), block.size(), &out[size + sizeof(std::uint32_t)], &written);
     store_big_endian(&out[size], static_cast<std::uint32_t>(written));
     size += sizeof(std::uint32_t) + written;
-    in.remove_prefix(taken);
+    in.remove_prefix(block.size());
   }
   return size;
 }

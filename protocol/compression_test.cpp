@@ -50,7 +50,7 @@ TEST(Compression, RefusesTruncatedData) {
 TEST(Compression, WritesTheFramingsThatJavaReads) {
   EXPECT_THAT(compress(Codec::snappy, "text"), ::testing::StartsWith("\x82SNAPPY"));
   const std::string lz4 = compress(Codec::lz4, std::string(200'000, 'x'));
-  EXPECT_EQ(lz4.substr(4, 2), "\x60\x40") << "independent blocks of 64 KB";
+  EXPECT_EQ(load_big_endian<std::uint16_t>(&lz4[4]), 0x6040) << "independent blocks of 64 KB";
 }
 
 TEST(Compression, ReadsBareSnappy) {

@@ -39,6 +39,7 @@ class BatchBuilder {
   [[nodiscard]] std::size_t uncompressed_size() const { return records_.size(); }
   [[nodiscard]] std::int32_t record_count() const { return batch_.record_count; }
 
+  void reserve(std::size_t uncompressed_size) { records_.reserve(uncompressed_size); }
   void set_codec(Codec codec) { batch_.codec = codec; }
   [[nodiscard]] Codec codec() const { return batch_.codec; }
 

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "protocol/compression.h"
 #include "protocol/raw_records.h"
 #include "protocol/records.h"
@@ -7,6 +9,9 @@
 
 namespace antipode::protocol {
 namespace {
+
+// Growing by steps would cost more than the merge itself, while reserved pages are free until they are touched.
+constexpr std::size_t max_reserved_size = std::size_t{1} << 20U;
 
 // Visits a batch's records while `visit` returns true. Stopping early counts as an error.
 Result<> unpack(const Batch& batch, Scratch& scratch, auto visit) {
@@ -23,6 +28,7 @@ Result<Merged> merge(std::span<const Batch> batches, std::size_t max_bytes) {
   ensure(!batches.empty(), "there is a batch to merge");
   Scratch scratch;
   BatchBuilder builder(Codec::none);
+  builder.reserve(std::min(max_bytes, max_reserved_size));
   std::size_t taken = 0;
   for (const Batch& batch : batches) {
     const BatchBuilder::Mark before = builder.mark();
