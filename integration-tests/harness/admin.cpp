@@ -77,10 +77,9 @@ void check_topic_results(const Call& call, auto list) {
   }
 }
 
-const rd_kafka_group_result_t* checked_group(const Call& call, auto list) {
-  const rd_kafka_group_result_t* group = call.results(list).front();
-  check(rd_kafka_error_code(rd_kafka_group_result_error(group)), rd_kafka_group_result_name(group));
-  return group;
+// Positions go through a consumer that never joins: librdkafka 2.14's admin call crashes on NOT_COORDINATOR.
+Client group_client(const std::string& bootstrap, const std::string& group) {
+  return make_client(RD_KAFKA_CONSUMER, bootstrap, {{"group.id", group}, {"enable.auto.commit", "false"}});
 }
 
 const rd_kafka_topic_partition_t& checked_partition(const rd_kafka_topic_partition_list_t* list) {
@@ -148,7 +147,11 @@ void Admin::create_topic(const std::string& topic, const TopicSpec& spec) const 
   for (const auto& [key, value] : spec.config) {
     check(rd_kafka_NewTopic_set_config(item.pointer, key.c_str(), value.c_str()), key);
   }
-  check_topic_results(Call(bootstrap_, rd_kafka_CreateTopics, &item.pointer, one), rd_kafka_CreateTopics_result_topics);
+  // Under ZooKeeper, a deleted topic keeps its name for a moment after it has left the metadata.
+  retry([&] {
+    check_topic_results(Call(bootstrap_, rd_kafka_CreateTopics, &item.pointer, one),
+                        rd_kafka_CreateTopics_result_topics);
+  });
   wait_for_leaders(topic, spec.partitions);
 }
 
@@ -242,35 +245,27 @@ void Admin::commit(const std::string& group, const std::string& topic, int parti
   list->elems->metadata = strdup(position.metadata.c_str());  // The list frees it.
   list->elems->metadata_size = position.metadata.size();
   rd_kafka_topic_partition_set_leader_epoch(list->elems, position.leader_epoch);
-  Item<rd_kafka_AlterConsumerGroupOffsets_t, rd_kafka_AlterConsumerGroupOffsets_destroy> item(
-      rd_kafka_AlterConsumerGroupOffsets_new(group.c_str(), list.get()));
-  retry([&] {
-    const Call call(bootstrap_, rd_kafka_AlterConsumerGroupOffsets, &item.pointer, one);
-    checked_partition(
-        rd_kafka_group_result_partitions(checked_group(call, rd_kafka_AlterConsumerGroupOffsets_result_groups)));
-  });
+  retry([&] { check(rd_kafka_commit(group_client(bootstrap_, group).get(), list.get(), 0), "committing " + group); });
 }
 
 std::optional<Commit> Admin::committed(const std::string& group, const std::string& topic, int partition) const {
-  Item<rd_kafka_ListConsumerGroupOffsets_t, rd_kafka_ListConsumerGroupOffsets_destroy> item(
-      rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), list_of(topic, partition).get()));
-  std::optional<Commit> position;
+  const PartitionList list = list_of(topic, partition);
   retry([&] {
-    const Call call(bootstrap_, rd_kafka_ListConsumerGroupOffsets, &item.pointer, one);
-    const auto& found = checked_partition(
-        rd_kafka_group_result_partitions(checked_group(call, rd_kafka_ListConsumerGroupOffsets_result_groups)));
-    if (found.offset < 0) return;
-    position = {
-        .offset = found.offset,
-        .metadata = std::string(std::string_view(static_cast<const char*>(found.metadata), found.metadata_size)),
-        .leader_epoch = rd_kafka_topic_partition_get_leader_epoch(&found)};
+    check(rd_kafka_committed(group_client(bootstrap_, group).get(), list.get(), attempt_ms), "reading " + group);
   });
-  return position;
+  const rd_kafka_topic_partition_t& found = checked_partition(list.get());
+  if (found.offset < 0) return std::nullopt;
+  const std::string_view metadata(static_cast<const char*>(found.metadata), found.metadata_size);
+  return Commit{.offset = found.offset,
+                .metadata = std::string(metadata),
+                .leader_epoch = rd_kafka_topic_partition_get_leader_epoch(&found)};
 }
 
 void Admin::delete_group(const std::string& group) const {
   Item<rd_kafka_DeleteGroup_t, rd_kafka_DeleteGroup_destroy> item(rd_kafka_DeleteGroup_new(group.c_str()));
-  checked_group(Call(bootstrap_, rd_kafka_DeleteGroups, &item.pointer, one), rd_kafka_DeleteGroups_result_groups);
+  const Call call(bootstrap_, rd_kafka_DeleteGroups, &item.pointer, one);
+  const rd_kafka_group_result_t* result = call.results(rd_kafka_DeleteGroups_result_groups).front();
+  check(rd_kafka_error_code(rd_kafka_group_result_error(result)), "deleting " + group);
 }
 
 }  // namespace antipode::harness
