@@ -81,7 +81,8 @@ TEST_F(Copying, FollowsAPartitionWhoseCodecKeepsChanging) {
 
 TEST_F(Copying, MergesABacklogOfOneRecordBatches) {
   source.create_topic(topic);
-  write(awkward_records(1) + distinct_records(973), topic, {{"batch.num.messages", "1"}});
+  write(awkward_records(1) + distinct_records(973), topic,
+        {{"batch.num.messages", "1"}, {"enable.idempotence", "true"}});
   ASSERT_EQ(stored_batches(east->partition_folder(topic, 0)).size(), 1000);
   catch_up();
   expect_exact_translations();
@@ -246,6 +247,7 @@ TEST_F(StrictTarget, TakesThemIntoAnAdoptedTopicToo) {
   expect_copied_untouched();
 }
 
+// librdkafka 2.14 cannot read these formats from a 2.8 broker, so the copy is compared with what was sent.
 class OldFormats : public Scenario {
  protected:
   OldFormats() : Scenario(cluster()) {}
@@ -255,11 +257,21 @@ class OldFormats : public Scenario {
     return old;
   }
 
-  // Old formats have no headers, no producer ids and no zstd.
-  void write_in_each_old_codec() const {
+  void send(const Records& records, const char* codec = "none") {
+    write(records, topic, {{"compression.type", codec}, {"linger.ms", "1000"}});
+    for (Record record : records) {
+      record.offset = std::ssize(sent.committed);
+      sent.committed.push_back(std::move(record));
+    }
+  }
+
+  // Four batches of 32. Old formats have no headers and no zstd.
+  void send_in_each_old_codec() {
     for (const char* codec : {"none", "gzip", "snappy", "lz4"}) {
-      write(distinct_records(30, {.value_bytes = 200}) + Records{{.key = ""}, {.value = ""}}, topic,
-            {{"enable.idempotence", "false"}, {"compression.type", codec}});
+      Records records = distinct_records(30, {.value_bytes = 200}) + Records{{.key = ""}, {.value = ""}};
+      std::int64_t timestamp_ms = now_ms() - day_ms;
+      for (Record& record : records) record.timestamp_ms = timestamp_ms++;
+      send(records, codec);
     }
   }
 
@@ -268,35 +280,52 @@ class OldFormats : public Scenario {
     for (const StoredBatch& batch : stored_batches(east->partition_folder(topic, 0))) formats.insert(batch.format);
     return formats;
   }
+
+  void expect_copied_and_translated(const Missing& missing = {}) const {
+    const Pairing pairs(sent, read_history(west->bootstrap(), topic), missing);
+    for (const std::int64_t offset : {45, 64, 100, 128}) {
+      EXPECT_TRUE(pairs.same_place(0, offset, antipode.json(translate_offset(offset)).at("offset"))) << offset;
+    }
+  }
+
+  History sent;
 };
 
-TEST_F(OldFormats, CopiesFormat0) {
+TEST_F(OldFormats, CopiesFormat0WithoutInventingTimestamps) {
   source.create_topic(topic, {.config = {{"message.format.version", "0.9.0"}}});
-  write_in_each_old_codec();
+  send_in_each_old_codec();
   ASSERT_THAT(source_formats(), ElementsAre(0));
-  ASSERT_EQ(read_topic(east->bootstrap(), topic).back().timestamp_ms, -1);
+  for (Record& record : sent.committed) record.timestamp_ms = -1;
   catch_up();
-  expect_exact_translations();
+  expect_copied_and_translated();
 }
 
 TEST_F(OldFormats, CopiesFormat1FromInsideABatchAndOnIntoFormat2) {
   source.create_topic(topic, {.config = {{"message.format.version", "0.10.0"}}});
-  write_in_each_old_codec();
+  send_in_each_old_codec();
   source.delete_records_before(topic, 0, 40);
   source.set_topic_config(topic, {{"message.format.version", "2.8-IV1"}});
-  write(awkward_records(1));
+  send(awkward_records(1));
   ASSERT_THAT(source_formats(), ElementsAre(1, 2));
   catch_up();
-  expect_exact_translations();
+  expect_copied_and_translated(offsets(0, 40));
 }
 
 TEST_F(OldFormats, CopiesFormat1WithLogAppendTime) {
   source.create_topic(topic,
                       {.config = {{"message.format.version", "0.10.0"}, {"message.timestamp.type", "LogAppendTime"}}});
-  write_in_each_old_codec();
+  const std::int64_t before = now_ms();
+  send_in_each_old_codec();
+  const std::int64_t after = now_ms();
   ASSERT_THAT(source_formats(), ElementsAre(1));
   catch_up();
-  expect_mirrored();
+  const Records copies = read_topic(west->bootstrap(), topic);
+  ASSERT_EQ(copies.size(), sent.committed.size());
+  for (std::size_t at = 0; at < copies.size(); ++at) {
+    ASSERT_THAT(copies[at].timestamp_ms, testing::AllOf(testing::Ge(before), testing::Le(after)));
+    sent.committed[at].timestamp_ms = copies[at].timestamp_ms;
+  }
+  expect_copied_and_translated();
 }
 
 }  // namespace

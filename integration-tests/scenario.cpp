@@ -112,8 +112,10 @@ void Scenario::configure_source_address(const std::string& bootstrap, const std:
   install(bootstrap, {{.name = flow, .topics = {own_names()}, .extra = extra}});
 }
 
-void Scenario::write(const Records& records, const std::string& name, const Properties& settings) const {
-  Producer(east->bootstrap(), settings).write(or_else(name, topic), records);
+void Scenario::write(const Records& records, const std::string& name, Properties settings) const {
+  // An idempotent producer takes half a second to start. One request at a time keeps the order just as well.
+  settings.insert({{"enable.idempotence", "false"}, {"max.in.flight", "1"}});
+  Producer(east->bootstrap(), std::move(settings)).write(or_else(name, topic), records);
 }
 
 void Scenario::create_with(const Records& records, const TopicSpec& spec, const std::string& name) const {

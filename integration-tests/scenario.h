@@ -67,7 +67,7 @@ class Scenario : public testing::Test {
   void configure_source_address(const std::string& bootstrap, const std::string& extra = "") const;
 
   // These write on the source.
-  void write(const Records& records, const std::string& name = "", const Properties& settings = {}) const;
+  void write(const Records& records, const std::string& name = "", Properties settings = {}) const;
   void create_with(const Records& records, const TopicSpec& spec = {}, const std::string& name = "") const;
   [[nodiscard]] Producer transactional_producer(std::string_view id = "writer") const;
   enum class Ending : std::uint8_t { commit, abort };

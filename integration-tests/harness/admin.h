@@ -67,7 +67,7 @@ class Admin {
   void delete_group(const std::string& group) const;
 
  private:
-  void wait_for_leaders(const std::string& topic, int partitions) const;
+  void wait_for_leaders(const std::string& topic, int count) const;
 
   std::string bootstrap_;
 };

@@ -73,7 +73,9 @@ class TopicReader {
         ended.insert(message->partition);
         continue;
       }
-      check(message->err, "reading a topic");
+      if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        throw Failure(std::string("reading a topic: ") + rd_kafka_message_errstr(message.get()));
+      }
       by_partition.at(message->partition).push_back(record_of(*message));
     }
     Records records;

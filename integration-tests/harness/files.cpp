@@ -48,7 +48,7 @@ std::string environment_or(const char* variable, std::string_view fallback) {
 }
 
 Path locate(const char* variable, const Path& relative) {
-  if (const std::string given = environment_or(variable, ""); !given.empty()) return given;
+  if (std::string given = environment_or(variable, ""); !given.empty()) return given;
   for (Path folder = std::filesystem::read_symlink("/proc/self/exe"); folder.has_relative_path();) {
     folder = folder.parent_path();
     if (std::filesystem::is_regular_file(folder / relative)) return folder / relative;

@@ -6,14 +6,16 @@
 #include <algorithm>
 #include <random>
 #include <ranges>
+#include <thread>
 
 namespace antipode::harness {
 namespace {
 
 constexpr Duration start_limit = 180s;
+constexpr Duration zookeeper_session = 6s;
 
 Path jars_of(const std::string& version) {
-  const std::string given = environment_or("ANTIPODE_KAFKA_JARS", "");
+  std::string given = environment_or("ANTIPODE_KAFKA_JARS", "");
   if (version == default_kafka_version && !given.empty()) return given;
   const std::string printed = output_of({locate("ANTIPODE_KAFKA_JARS_TOOL", "tools/kafka-jars"), version}, 20min);
   return printed.substr(0, printed.find('\n'));
@@ -33,8 +35,17 @@ void write_properties(const Path& file, const Properties& properties) {
   write_file(file, text);
 }
 
-bool all_in_sync(const Admin& admin) {
+bool holds_partitions(const Path& data_folder) {
+  return std::ranges::any_of(std::filesystem::directory_iterator(data_folder), [](const auto& entry) {
+    const std::string name = entry.path().filename();
+    return name.ends_with("-0") && name != "__cluster_metadata-0";
+  });
+}
+
+bool all_in_sync(const Admin& admin, const Path& data_folder) {
   const auto topics = admin.topics();
+  // Under ZooKeeper, a restarted broker answers before it has been told of any topic.
+  if (topics.empty() && holds_partitions(data_folder)) return false;
   return std::ranges::all_of(topics | std::views::values | std::views::join, [](const PartitionInfo& each) {
     return each.leader >= 0 && each.in_sync == each.replicas;
   });
@@ -77,6 +88,7 @@ Path KafkaCluster::file(int broker, std::string_view suffix) const {
 
 std::string KafkaCluster::addresses() const {
   std::vector<std::string> addresses;
+  addresses.reserve(nodes_.size());
   for (const Node& node : nodes_) addresses.push_back(node.port.address());
   return fmt::to_string(fmt::join(addresses, ","));
 }
@@ -87,10 +99,11 @@ Properties KafkaCluster::quorum_properties(int id) const {
     return {{"broker.id", std::to_string(id)},
             {"listeners", listener},
             {"zookeeper.connect", zookeeper_.port.address()},
-            {"zookeeper.session.timeout.ms", "6000"},
+            {"zookeeper.session.timeout.ms", std::to_string(zookeeper_session.count())},
             {"zookeeper.connection.timeout.ms", "60000"}};
   }
   std::vector<std::string> voters;
+  voters.reserve(nodes_.size());
   for (const Node& node : nodes_) voters.push_back(fmt::format("{}@{}", voters.size(), node.controller_port.address()));
   return {{"node.id", std::to_string(id)},
           {"listeners", fmt::format("{},CONTROLLER://{}", listener, nodes_.at(id).controller_port.address())},
@@ -162,7 +175,7 @@ void KafkaCluster::wait_until_ready() {
     wait_until(fmt::format("broker {} serves", id), serves_or_ended, start_limit);
     if (!broker(id).running()) throw Failure(fmt::format("broker {} has ended:\n{}", id, last_lines(log(id), 40)));
   }
-  wait_until("every replica is in sync", [&] { return all_in_sync(admin_); }, start_limit);
+  wait_until("every replica is in sync", [&] { return all_in_sync(admin_, file(0, "data")); }, start_limit);
 }
 
 Process& KafkaCluster::broker(int id) {
@@ -174,7 +187,10 @@ Process& KafkaCluster::broker(int id) {
 void KafkaCluster::revive() {
   for (int id = 0; id < size(); ++id) {
     broker(id).thaw();
-    if (!broker(id).running()) start_broker(id);
+    if (broker(id).running()) continue;
+    // ZooKeeper turns a broker away while its predecessor's session lasts.
+    if (uses_zookeeper()) std::this_thread::sleep_for(zookeeper_session + 2s);
+    start_broker(id);
   }
   wait_until_ready();
 }

@@ -44,8 +44,6 @@ struct Producer::State {
 Producer::Producer(const std::string& bootstrap, Properties properties) : state_(std::make_unique<State>()) {
   const bool transactional = properties.contains("transactional.id");
   properties.insert({{"enable.idempotence", "true"},
-                     // Or else the request for a producer id waits half a second for a connection.
-                     {"enable.sparse.connections", "false"},
                      {"delivery.report.only.error", "true"},
                      {"message.max.bytes", "16000000"},
                      {"queue.buffering.max.kbytes", "65536"},
