@@ -14,8 +14,10 @@ endif()
 function(antipode_suites label name suites)
   list(TRANSFORM suites APPEND ".*")
   list(JOIN suites ":" filter)
-  add_test(NAME ${label}.${name} COMMAND integration_test --gtest_filter=${filter} --gtest_fail_if_no_test_selected)
-  set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 900 ENVIRONMENT "${locations};${ARGN}")
+  add_test(NAME ${label}.${name} COMMAND integration_test --gtest_filter=${filter})
+  # GoogleTest exits with 0 when a filter selects nothing.
+  set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 900 ENVIRONMENT "${locations};${ARGN}"
+                       FAIL_REGULAR_EXPRESSION "Running 0 tests")
 endfunction()
 
 antipode_suites(integration harness "Checker;Harness")
