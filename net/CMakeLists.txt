@@ -1,0 +1,1 @@
+antipode_folder(net USES base protocol PRIVATE Threads::Threads)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/loop.h"
+#include "net/channel.h"
+
+namespace antipode::net {
+
+// The real clock, sockets and signals, on Boost.Asio. It must outlive all that it makes.
+class Runtime : public Loop, public Network {
+ public:
+  // Takes over an accepted connection, given the listener for it.
+  using Accept = std::function<std::unique_ptr<Channel>(Channel::Listener&)>;
+
+  static std::unique_ptr<Runtime> make();
+
+  // Unix sockets, for talking to the daemon. Only the socket's owner can open it. Connections are accepted for as
+  // long as the returned handle lives.
+  virtual Result<std::shared_ptr<void>> listen_local(const std::filesystem::path& socket,
+                                                     std::function<void(const Accept&)> on_connection) = 0;
+  virtual Result<std::unique_ptr<Channel>> connect_local(const std::filesystem::path& socket,
+                                                         Channel::Listener& listener) = 0;
+
+  // From now on these signals go to `handler`, on this thread.
+  virtual void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) = 0;
+};
+
+}  // namespace antipode::net
