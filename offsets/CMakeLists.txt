@@ -1,0 +1,3 @@
+find_package(SQLiteCpp REQUIRED)
+
+antipode_folder(offsets USES base PRIVATE SQLiteCpp)

@@ -1,0 +1,107 @@
+#include "offsets/flow_state.h"
+
+#include <algorithm>
+#include <iterator>
+
+namespace antipode::offsets {
+namespace {
+
+constexpr std::ptrdiff_t incidents_kept = 16;
+
+// Calls `use` with the decoded key and value, if the entry is a well-formed one of this table.
+template <class Table>
+bool read(std::string_view key_bytes, std::optional<std::string_view> value_bytes, auto use) {
+  auto key = decode<typename Table::key_type>(Table::kind, key_bytes);
+  if (!key) return false;
+  auto value = value_bytes ? decode<typename Table::mapped_type>(format_version, *value_bytes) : std::nullopt;
+  return value.has_value() == value_bytes.has_value() && use(*key, std::move(value));
+}
+
+template <class Table>
+bool apply_to(Table& table, std::string_view key_bytes, std::optional<std::string_view> value_bytes) {
+  return read<Table>(key_bytes, value_bytes, [&](const auto& key, auto value) {
+    if (value) {
+      table.insert_or_assign(key, std::move(*value));
+    } else {
+      table.erase(key);
+    }
+    return true;
+  });
+}
+
+}  // namespace
+
+bool FlowState::apply(std::string_view key, std::optional<std::string_view> value) {
+  const auto apply_checkpoint = [&](const auto& at, std::optional<Checkpoint> checkpoint) {
+    if (checkpoint) return progress[at.first].restore(at.second, std::move(*checkpoint));
+    progress[at.first].superseded.erase(at.second);
+    return true;
+  };
+  const auto apply_chunk = [&](const auto& at, std::optional<std::string> packed) {
+    return progress[at.first].map.restore({at.second, std::move(packed)});
+  };
+  const auto apply_to_any = [&](auto&... tables) { return (apply_to(tables, key, value) || ...); };
+
+  if (apply_to_any(pauses, remedies)) {
+    ++commands_seen;
+    return true;
+  }
+  return read<Checkpoints>(key, value, apply_checkpoint) || read<Chunks>(key, value, apply_chunk) ||
+         apply_to_any(flow, topics, starts, ends, problems, incidents, workers, groups, claims);
+}
+
+const Progress* FlowState::progress_of(PartitionId id) const {
+  const auto found = progress.find(id);
+  return found != progress.end() && found->second.started() ? &found->second : nullptr;
+}
+
+const Topics::value_type* FlowState::topic_named(std::string_view name) const {
+  const auto found = std::ranges::find_if(topics, [&](const auto& topic) { return topic.second.name == name; });
+  return found == topics.end() ? nullptr : &*found;
+}
+
+const Workers::value_type* FlowState::leader() const {
+  const auto found = std::ranges::max_element(
+      workers, {}, [](const auto& worker) { return std::pair(worker.second.generation, worker.first); });
+  return found == workers.end() ? nullptr : &*found;
+}
+
+bool FlowState::paused(const TopicPartition& partition) const {
+  if (pauses.empty()) return false;
+  for (const TopicPartition& scope : {partition, {partition.topic, -1}, {"", -1}}) {
+    if (const bool* decided = pauses.get(scope)) return *decided;
+  }
+  return false;
+}
+
+std::optional<Translation<TargetOffset>> FlowState::translate(PartitionId id, SourceOffset next) const {
+  const Progress* mirrored = progress_of(id);
+  if (mirrored == nullptr) return std::nullopt;
+  auto translation = mirrored->translate(next);
+  for (const auto& [key, incident] : incidents.under(id)) {
+    if (incident.from <= next && next < incident.to) translation.exact = false;
+  }
+  return translation;
+}
+
+void FlowState::forget(Uuid topic, Entries& out) {
+  for (PartitionId id{topic}; id.partition < topics.at(topic).partitions; ++id.partition) {
+    if (progress_of(id) != nullptr) progress.at(id).discard(id, out);
+    if (starts.contains(id)) out.push_back(Starts::remove(id));
+    if (ends.contains(id)) out.push_back(Ends::remove(id));
+    if (problems.contains(id)) out.push_back(Problems::remove(id));
+    for (const auto& [key, remedy] : remedies.under(id)) out.push_back(Remedies::remove(key));
+    for (const auto& [key, incident] : incidents.under(id)) out.push_back(Incidents::remove(key));
+  }
+  out.push_back(Topics::remove(topic));
+}
+
+void FlowState::record(PartitionId id, std::int64_t now_ms, const Incident& incident, Entries& out) const {
+  const auto earlier = incidents.under(id);
+  if (std::ranges::distance(earlier) >= incidents_kept) out.push_back(Incidents::remove(earlier.front().first));
+  // Never under the time of an earlier one, even if the clock steps back.
+  out.push_back(
+      Incidents::put({id, earlier.empty() ? now_ms : std::max(now_ms, earlier.back().first.second + 1)}, incident));
+}
+
+}  // namespace antipode::offsets
