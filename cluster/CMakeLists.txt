@@ -1,0 +1,1 @@
+antipode_folder(cluster USES base config protocol net offsets)

@@ -1,0 +1,136 @@
+#include "cluster/settlement.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace antipode::cluster {
+
+using offsets::Problem;
+using Kind = Problem::Kind;
+
+namespace {
+constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
+}
+
+Settlement::Settlement(const offsets::Progress& progress, Opening opening, Uuid target_topic)
+    : opening_(std::move(opening)),
+      target_topic_(target_topic),
+      started_(progress.started()),
+      recreated_(started_ && progress.checkpoint.target_topic != target_topic),
+      rank_(progress.tenure),
+      producer_(progress.checkpoint.producer),
+      checkpoint_end_(progress.checkpoint.target_end),
+      position_(checkpoint_end_),
+      next_sequence_(progress.checkpoint.landed),
+      own_end_(checkpoint_end_) {}
+
+bool Settlement::overcomes(Kind kind) const {
+  return opening_.overcome && opening_.overcome->kind == kind && opening_.remedy != offsets::Remedy::retry;
+}
+
+bool Settlement::based_on(const offsets::Progress& progress) const {
+  return progress.tenure == rank_ && progress.checkpoint.target_end == checkpoint_end_;
+}
+
+void Settlement::see_bounds(TargetOffset start, TargetOffset end) {
+  if (!started_) {
+    position_ = opening_.adopt || overcomes(Kind::foreign_data) ? end : start;
+  } else if (overcomes(Kind::target_lost) && (recreated_ || !opening_.overcome->whole_topic)) {
+    lost_from_ = recreated_ ? TargetOffset{0} : std::min(opening_.overcome->target_offset, end);
+    position_ = end;
+  } else if (recreated_) {
+    report_loss({0}, "the target topic was deleted and created again");
+  } else if (end < position_) {
+    report_loss(end, fmt::format("the target's log ends at offset {}, but had reached {}", end, position_));
+  } else if (start > position_) {
+    absent_ = start - position_;
+    position_ = start;
+  }
+}
+
+void Settlement::see(const protocol::BatchHeader& header) {
+  const TargetOffset base{header.base_offset};
+  if (problem_ || sealed() || TargetOffset{header.end_offset()} <= position_) return;
+  const bool continuing = started_ && !lost_from_;
+  if (continuing && base < position_) {
+    report_loss(base, fmt::format("the target's log was rewritten from offset {}", base));
+    return;
+  }
+  if (continuing) absent_ += base - position_;
+  position_ = {header.end_offset()};
+
+  if (header.control) {
+    if (header.producer != fence_) return;
+    marker_ = base;
+    if (absent_ == 0 || overcomes(Kind::tail_gone)) return;
+    problem_ = {.kind = Kind::tail_gone,
+                .message = fmt::format("the target no longer holds {} offsets after {}, which were written since the "
+                                       "last checkpoint, so it is unknown which records they were",
+                                       absent_, own_end_)};
+  } else if (continuing && header.producer == producer_) {
+    see_own(header);
+  } else if (continuing && header.producer.id == producer_.id && header.producer.epoch < producer_.epoch) {
+    repeated_ += header.last_offset_delta + 1;
+  } else if (!overcomes(Kind::foreign_data)) {
+    problem_ = {.kind = Kind::foreign_data,
+                .message = fmt::format("the target holds a record at offset {} that this flow did not write", base)};
+  }
+}
+
+void Settlement::see_own(const protocol::BatchHeader& header) {
+  // Sequences that are skipped were in batches that retention or compaction has removed.
+  const std::int64_t removed = header.base_sequence - next_sequence_;
+  if (removed < 0 || removed > absent_) {
+    report_loss(own_end_,
+                fmt::format("the target's log lacks records that were sent before offset {}", header.base_offset));
+    return;
+  }
+  const auto land = [this](TargetOffset target, std::int64_t count) {
+    if (landings_.empty() || landings_.back().target + landings_.back().count != target) landings_.push_back({target});
+    landings_.back().count += count;
+    next_sequence_ += count;
+  };
+  if (removed > 0) land(own_end_, removed);
+  land({header.base_offset}, header.last_offset_delta + 1);
+  own_end_ = position_;
+  absent_ = 0;
+}
+
+void Settlement::report_loss(TargetOffset from, std::string message) {
+  problem_ = {.kind = Kind::target_lost, .message = std::move(message), .target_offset = from};
+}
+
+void Settlement::apply(offsets::Progress& progress, std::int64_t now_ms) const {
+  offsets::Checkpoint& checkpoint = progress.checkpoint;
+  if (!started_) checkpoint = {.source = {opening_.start}, .exact_from = opening_.start, .first_opened_ms = now_ms};
+  for (const Landing& landing : landings_) progress.land(landing.count, landing.target);
+  apply_remedy(progress);
+  checkpoint.target_topic = target_topic_;
+  checkpoint.advanced_ms = now_ms;
+  progress.begin({.generation = rank_.generation + (lost_from_ ? 1 : 0), .marker = *marker_}, *fence_);
+}
+
+void Settlement::apply_remedy(offsets::Progress& progress) const {
+  offsets::Checkpoint& checkpoint = progress.checkpoint;
+  if (lost_from_) {
+    if (opening_.remedy == offsets::Remedy::restart) {
+      const SourceOffset first_lost = progress.map.first_from(*lost_from_).value_or(checkpoint.source.offset);
+      checkpoint.source = {std::max(first_lost, opening_.start)};
+    }
+    progress.map.cut({unbounded}, *lost_from_);
+    if (progress.map.empty()) checkpoint.exact_from = checkpoint.source.offset;
+    progress.log_start = {};
+  } else if (overcomes(Kind::source_truncated)) {
+    checkpoint.source = {std::min(checkpoint.source.offset, opening_.overcome->from)};
+    checkpoint.exact_from = std::min(checkpoint.exact_from, checkpoint.source.offset);
+    progress.map.cut(checkpoint.source.offset, {unbounded});
+  } else if (overcomes(Kind::hidden_tombstone)) {
+    checkpoint.holes_accepted_until = opening_.overcome->to;
+  } else if (overcomes(Kind::source_expired) || overcomes(Kind::source_corrupt) || overcomes(Kind::record_refused)) {
+    checkpoint.source = {std::max(checkpoint.source.offset, opening_.overcome->to)};
+  }
+}
+
+}  // namespace antipode::cluster

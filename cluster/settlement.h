@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "cluster/transport.h"
+#include "offsets/progress.h"
+#include "protocol/batch.h"
+
+namespace antipode::cluster {
+
+// Works out what the last tenure landed, from the batch headers between its checkpoint and a new marker. No I/O.
+// It goes by sequences and offset ranges, never by record counts, since the target's cleaner may have been there.
+class Settlement {
+ public:
+  // Call it before asking for the log's bounds: the checkpoint is then surely not ahead of them.
+  Settlement(const offsets::Progress& progress, Opening opening, Uuid target_topic);
+
+  void see_bounds(TargetOffset start, TargetOffset end);
+  // The next offset to read.
+  [[nodiscard]] TargetOffset position() const { return position_; }
+  void see(const protocol::BatchHeader& header);
+  void expect_marker(Producer fence) { fence_ = fence; }
+
+  [[nodiscard]] const std::optional<offsets::Problem>& problem() const { return problem_; }
+  // The marker has been seen, so all before it is final.
+  [[nodiscard]] bool sealed() const { return marker_.has_value(); }
+  [[nodiscard]] bool saw_only_markers() const {
+    return !problem_ && landings_.empty() && repeated_ == 0 && absent_ == 0;
+  }
+  // How many records an earlier tenure wrote after it had been fenced.
+  [[nodiscard]] std::int64_t repeated() const { return repeated_; }
+  [[nodiscard]] Producer last_producer() const { return producer_; }
+  // False if another worker has journalled progress meanwhile, which voids this.
+  [[nodiscard]] bool based_on(const offsets::Progress& progress) const;
+
+  // Confirms what landed, carries out the opening's remedy, and begins the new tenure.
+  // Requires sealed(), based_on(), no problem, and that the journal was read to its end after the marker.
+  void apply(offsets::Progress& progress, std::int64_t now_ms) const;
+
+ private:
+  struct Landing {
+    TargetOffset target;
+    std::int64_t count = 0;
+  };
+
+  [[nodiscard]] bool overcomes(offsets::Problem::Kind kind) const;
+  void see_own(const protocol::BatchHeader& header);
+  void report_loss(TargetOffset from, std::string message);
+  void apply_remedy(offsets::Progress& progress) const;
+
+  Opening opening_;
+  Uuid target_topic_;
+  bool started_;
+  bool recreated_;
+  offsets::TenureRank rank_;
+  Producer producer_;
+  TargetOffset checkpoint_end_;
+
+  TargetOffset position_;
+  std::int64_t next_sequence_;
+  TargetOffset own_end_;     // The end of the last tenure's last batch seen.
+  std::int64_t absent_ = 0;  // Offsets since then that the log no longer holds.
+  std::vector<Landing> landings_;
+  std::int64_t repeated_ = 0;
+  std::optional<TargetOffset> lost_from_;  // The user has accepted that the target lost its records from here on.
+  std::optional<Producer> fence_;
+  std::optional<TargetOffset> marker_;
+  std::optional<offsets::Problem> problem_;
+};
+
+}  // namespace antipode::cluster

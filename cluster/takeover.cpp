@@ -1,0 +1,136 @@
+#include "cluster/takeover.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cluster/logs.h"
+
+namespace antipode::cluster {
+namespace {
+
+constexpr Duration longest_wait_for_marker = 5s;
+
+std::vector<Claim*> still_open(std::span<Claim> claims) {
+  std::vector<Claim*> open;
+  for (Claim& claim : claims) {
+    if (claim.open()) open.push_back(&claim);
+  }
+  return open;
+}
+
+std::vector<Place> places_of(const std::vector<Claim*>& claims) {
+  std::vector<Place> places;
+  places.reserve(claims.size());
+  for (const Claim* claim : claims) places.push_back(claim->target);
+  return places;
+}
+
+void fail_open(std::span<Claim> claims, const Error& error) {
+  for (Claim* claim : still_open(claims)) claim->error = error;
+}
+
+// A marker that cannot be replicated would hold up the transactional id, and with it every other partition's fence.
+Result<> check_writable(const Metadata& metadata, const Claim& claim) {
+  const auto leader = metadata.leader(claim.target);
+  if (!leader) return fail(leader.error());
+  const std::int32_t needed = std::min(claim.min_in_sync, leader->partition.replicas);
+  if (leader->partition.in_sync >= needed) return {};
+  return fail(fmt::format("{} has {} replicas in sync and needs {}", claim.target, leader->partition.in_sync, needed));
+}
+
+void read_headers(Claim& claim, const Result<LogPiece>& piece) {
+  if (!piece) {
+    claim.error = piece.error();
+    return;
+  }
+  for (protocol::LogReader reader(piece->records.view()); !reader.done() && claim.open();) {
+    if (const auto entry = reader.next()) {
+      claim.settlement.see(entry->header);
+    } else {
+      claim.error = entry.error();
+    }
+  }
+}
+
+}  // namespace
+
+Task<> Takeover::inspect(std::span<Claim> claims) {
+  const std::vector<Claim*> open = still_open(claims);
+  const std::vector<Place> places = places_of(open);
+  const Offsets starts = co_await list_offsets(target_, places, OffsetQuery::start());
+  const Offsets ends = co_await list_offsets(target_, places, OffsetQuery::end());
+  for (std::size_t i = 0; i < open.size(); ++i) {
+    if (starts[i] && ends[i]) {
+      open[i]->end = {*ends[i]};
+      open[i]->settlement.see_bounds({*starts[i]}, open[i]->end);
+    } else {
+      open[i]->error = (starts[i] ? ends[i] : starts[i]).error();
+    }
+  }
+  co_await scan(claims, false);
+}
+
+Task<> Takeover::take(std::span<Claim> claims) {
+  for (Claim& claim : claims) {
+    if (auto writable = check_writable(target_.metadata(), claim); !writable) claim.error = writable.error();
+  }
+  // Looking first keeps markers out of a stranger's topic.
+  co_await inspect(claims);
+  co_await fence(claims);
+  co_await scan(claims, true);
+  if (std::ranges::all_of(claims, [](const Claim& claim) { return claim.error.has_value(); })) co_return;
+  // Whatever landed before a marker had its anchors journalled before that, so this read finds them.
+  if (auto renewal = co_await lease_.renew(); !renewal) {
+    for (Claim& claim : claims) claim.error = renewal.error();
+  }
+}
+
+Task<> Takeover::fence(std::span<Claim> claims) {
+  for (std::vector<Claim*> open; !(open = still_open(claims)).empty();) {
+    while (!lease_.valid()) co_await lease_.renewed().wait();
+    const auto producer = co_await fence_.next_epoch();
+    if (!producer) co_return fail_open(claims, producer.error());
+    // A marker shuts out only its own producer id. Under another id, the old worker must be left to stop by itself.
+    const bool new_id = std::ranges::any_of(open, [&](const Claim* claim) {
+      return claim->settlement.last_producer().id >= 0 && claim->settlement.last_producer().id != producer->id;
+    });
+    if (new_id) co_await target_.loop().sleep(lease_.predecessor_expires() - target_.loop().now());
+
+    const auto refusals = co_await fence_.mark(*producer, places_of(open));
+    if (!refusals) co_return fail_open(claims, refusals.error());
+    for (Claim* claim : open) {
+      claim->settlement.expect_marker(*producer);
+      const auto refusal = refusals->find({claim->target.topic, claim->target.id.partition});
+      if (refusal != refusals->end()) claim->error = refusal->second;
+    }
+    if (refusals->empty()) co_return;
+    if (still_open(claims).size() == open.size()) co_return fail_open(claims, refusals->begin()->second);
+  }
+}
+
+Task<> Takeover::scan(std::span<Claim> claims, bool until_marker) {
+  Time advanced = target_.loop().now();
+  for (;;) {
+    std::vector<Claim*> reading = still_open(claims);
+    std::erase_if(reading, [&](const Claim* claim) {
+      return until_marker ? claim->settlement.sealed() : claim->settlement.position() >= claim->end;
+    });
+    if (reading.empty()) co_return;
+    if (target_.loop().now() - advanced > longest_wait_for_marker) {
+      for (Claim* claim : reading)
+        claim->error = Error{.what = fmt::format("{} did not show our marker in time", claim->target)};
+      co_return;
+    }
+    std::vector<Cursor> cursors;
+    cursors.reserve(reading.size());
+    for (const Claim* claim : reading) cursors.push_back({claim->target, claim->settlement.position().value});
+    const auto pieces = co_await read_logs(target_, Purpose::takeover, cursors, 100ms);
+    for (std::size_t i = 0; i < reading.size(); ++i) {
+      read_headers(*reading[i], pieces[i]);
+      if (reading[i]->settlement.position().value != cursors[i].offset) advanced = target_.loop().now();
+    }
+  }
+}
+
+}  // namespace antipode::cluster
