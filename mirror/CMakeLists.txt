@@ -1,0 +1,1 @@
+antipode_folder(mirror USES base config protocol offsets cluster)

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "mirror/flow.h"
+
+namespace antipode::mirror {
+
+struct CheckReport {
+  struct Item {
+    std::string name;
+    bool chosen = false;
+    std::string target_name;  // Of a topic.
+    std::string reason;
+  };
+  std::vector<offsets::Notice> problems;
+  std::vector<std::string> warnings;
+  std::vector<Item> topics;
+  std::vector<Item> groups;
+};
+
+// Tries what the flow would do, as far as that can be done without writing. `flow` is not attached yet.
+Task<CheckReport> check(Flow& flow);
+
+}  // namespace antipode::mirror

@@ -1,0 +1,146 @@
+#include "mirror/flow.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "cluster/lease.h"
+#include "protocol/error_code.h"
+
+namespace antipode::mirror {
+namespace {
+
+constexpr std::string_view journal_start = "antipode.";
+constexpr std::string_view journal_end = ".journal";
+// A dead region may drop packets rather than refuse them, and commands must not hang on it.
+constexpr Duration source_patience = 4s;
+
+// The ids of the journals that a flow of this name has by default, whatever its source.
+std::vector<std::string> default_ids(const cluster::Metadata& target, std::string_view flow_name) {
+  std::vector<std::string> ids;
+  for (const auto& [topic, info] : target.topics) {
+    if (!is_journal_topic(topic)) continue;
+    const std::string id = topic.substr(journal_start.size(), topic.size() - journal_start.size() - journal_end.size());
+    if (id.ends_with(fmt::format(".{}", flow_name))) ids.push_back(id);
+  }
+  return ids;
+}
+
+}  // namespace
+
+bool is_journal_topic(std::string_view topic) {
+  return topic.starts_with(journal_start) && topic.substr(journal_start.size()).ends_with(journal_end);
+}
+
+Flow::Flow(cluster::Environment environment, config::Flow config, const std::filesystem::path& data_dir)
+    : config_(std::move(config)),
+      index_(data_dir.empty() ? data_dir : data_dir / (config_.name + ".sqlite")),
+      source_(environment, config_.source),
+      target_(environment, config_.target) {}
+
+std::string Flow::journal_topic() const { return prefix_ + std::string(journal_end); }
+
+Task<Result<>> Flow::attach(Access access) {
+  if (auto reached = co_await reach_clusters(); !reached) co_return reached;
+  if (auto found = find_prefix(access); !found) co_return found;
+  if (prefix_.empty() || target_.metadata().topic(journal_topic()) == nullptr) {
+    if (access == Access::read) co_return {};
+    if (source_away_) co_return fail(*source_away_);
+    if (auto created = co_await create_journal(); !created) co_return created;
+  }
+  auto journal = co_await cluster::Journal::open(
+      target_, journal_topic(), {.index = index_, .keep_index = access == Access::work && !index_.empty()});
+  if (!journal) co_return fail(journal.error());
+  journal_ = std::move(*journal);
+
+  const offsets::FlowRecord* record = state().flow.get(true);
+  if (record == nullptr) co_return {};
+  if (!source_away_ && record->source_cluster_id != source_.metadata().cluster_id) {
+    co_return fail(fmt::format("'{}' belongs to source cluster {}, but '{}' is cluster {}", journal_topic(),
+                               record->source_cluster_id, source_.name(), source_.metadata().cluster_id),
+                   "give this flow an `id` of its own");
+  }
+  source_.expect_id(record->source_cluster_id);
+  co_return {};
+}
+
+Task<Result<>> Flow::reach_clusters() {
+  std::optional<Result<>> source_reached;
+  TaskGroup asking(loop());
+  asking.spawn(within(loop(), source_patience, source_.refresh()), source_reached);
+  const auto target_reached = co_await target_.refresh();
+  co_await asking.join();
+  if (!source_reached || !*source_reached) {
+    source_away_ = source_reached ? source_reached->error()
+                                  : Error{.what = fmt::format("cannot reach cluster '{}': no answer", source_.name())};
+  }
+  if (!target_reached) co_return target_reached;
+
+  const std::string& target_id = target_.metadata().cluster_id;
+  if (target_id == source_.metadata().cluster_id) {
+    co_return fail(fmt::format("'{}' and '{}' are the same cluster, {}", source_.name(), target_.name(), target_id),
+                   "check their `bootstrap` addresses");
+  }
+  if (target_id.starts_with("redpanda.")) {
+    co_return fail(
+        fmt::format("'{}' is Redpanda, which does not honour the fence that writing once rests on", target_.name()),
+        "use Apache Kafka as the target");
+  }
+  co_return {};
+}
+
+Result<> Flow::find_prefix(Access access) {
+  std::vector<std::string> ids;
+  if (config_.id) {
+    ids = {*config_.id};
+  } else if (!source_away_) {
+    ids = {fmt::format("{}.{}", source_.metadata().cluster_id, config_.name)};
+  } else if (access != Access::work) {  // A worker could take over another site's flow of the same name.
+    ids = default_ids(target_.metadata(), config_.name);
+  }
+  if (ids.size() > 1) {
+    return fail(fmt::format("with '{}' away, several journals on '{}' could be this flow's: {}", source_.name(),
+                            target_.name(), fmt::join(ids, ", ")),
+                fmt::format("set `id` in [flows.{}] to one of them", config_.name));
+  }
+  if (!ids.empty()) prefix_ = std::string(journal_start) + ids.front();
+  return {};
+}
+
+Task<Result<>> Flow::create_journal() {
+  const std::string topic = journal_topic();
+  const Result<> created =
+      (co_await create_topics(target_, {{topic, cluster::Journal::topic_for(target_.metadata())}})).at(topic);
+  if (!created && created.error().code != std::to_underlying(protocol::ErrorCode::topic_already_exists))
+    co_return created;
+  // Brokers hear of a new topic a little after the controller has made it.
+  Backoff backoff;
+  for (const Time deadline = loop().now() + 10s; loop().now() < deadline; co_await backoff.wait(loop())) {
+    if (auto refreshed = co_await target_.refresh(); !refreshed) co_return refreshed;
+    if (target_.metadata().topic(topic) != nullptr) break;
+  }
+  co_return {};
+}
+
+Task<bool> Flow::fall_back_on_index() {
+  const auto loaded = std::make_shared<Result<offsets::LoadedIndex>>();
+  co_await loop().offload([loaded, file = index_] { *loaded = offsets::load_index(file); });
+  journal_.reset();
+  const offsets::FlowRecord* record = *loaded ? (*loaded)->state.flow.get(true) : nullptr;
+  if (record == nullptr || (!source_away_ && record->source_cluster_id != source_.metadata().cluster_id))
+    co_return false;
+  detached_state_ = std::move((*loaded)->state);
+  co_return true;
+}
+
+Task<bool> Flow::worker_alive() {
+  const auto* leader = state().leader();
+  if (!journal_ || leader == nullptr || leader->second.stopped) co_return false;
+  // Waiting for the next heartbeat trusts no other host's clock.
+  const std::int64_t last_ms = leader->second.at_ms;
+  co_return co_await journal_->changed().wait_for(3 * cluster::Lease::heartbeat_period, [&] {
+    const auto* now = state().leader();
+    return now != nullptr && now->second.at_ms != last_ms && !now->second.stopped;
+  });
+}
+
+}  // namespace antipode::mirror

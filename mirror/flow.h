@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cluster/cluster.h"
+#include "cluster/journal.h"
+#include "config/config.h"
+#include "mirror/notices.h"
+
+namespace antipode::mirror {
+
+[[nodiscard]] bool is_journal_topic(std::string_view topic);
+
+// One flow's two clusters and its journal: what a worker and every command start from.
+class Flow {
+ public:
+  enum class Access : std::uint8_t {
+    read,     // The source may be away, and the journal missing.
+    command,  // The source may be away. Creates the journal if it is missing.
+    work,     // Creates the journal, and keeps the index. Never guesses the journal from the flow's name.
+  };
+
+  Flow(cluster::Environment environment, config::Flow config, const std::filesystem::path& data_dir);
+
+  // Reaches both clusters and reads the journal.
+  Task<Result<>> attach(Access access);
+  // For when `attach` has failed: makes the state what this host's index last saw. False if there is none.
+  Task<bool> fall_back_on_index();
+
+  [[nodiscard]] const config::Flow& config() const { return config_; }
+  [[nodiscard]] Loop& loop() const { return source_.loop(); }
+  [[nodiscard]] cluster::Cluster& source() { return source_; }
+  [[nodiscard]] cluster::Cluster& target() { return target_; }
+  // Why `attach` went on without the source.
+  [[nodiscard]] const std::optional<Error>& source_away() const { return source_away_; }
+
+  // Which cluster a failure of `attach` is about.
+  [[nodiscard]] Side side_of(const Error& error) const {
+    return source_away_ && source_away_->what == error.what ? Side::source : Side::target;
+  }
+
+  [[nodiscard]] std::string transactional_id() const { return prefix_ + ".fence"; }
+  [[nodiscard]] std::string journal_topic() const;
+  [[nodiscard]] bool has_journal() const { return journal_ != nullptr; }
+  [[nodiscard]] cluster::Journal& journal() { return *journal_; }
+  // Empty if the flow has never run.
+  [[nodiscard]] offsets::FlowState& state() { return journal_ ? journal_->state() : detached_state_; }
+
+  // Whether a worker, here or elsewhere, writes a heartbeat within a few seconds.
+  Task<bool> worker_alive();
+
+ private:
+  Task<Result<>> reach_clusters();
+  Result<> find_prefix(Access access);
+  Task<Result<>> create_journal();
+
+  config::Flow config_;
+  std::filesystem::path index_;
+  cluster::Cluster source_;
+  cluster::Cluster target_;
+  std::optional<Error> source_away_;
+  std::string prefix_;  // Of the journal topic and the transactional id. Empty if `attach` could not tell.
+  offsets::FlowState detached_state_;
+  std::unique_ptr<cluster::Journal> journal_;
+};
+
+}  // namespace antipode::mirror

@@ -1,0 +1,140 @@
+#include "mirror/group_plan.h"
+
+#include <algorithm>
+
+namespace antipode::mirror {
+namespace {
+
+using offsets::GroupRecord;
+using State = GroupRecord::State;
+
+// Commits whose fate we never learned. More would let a consumer's own commit pass for ours.
+constexpr std::size_t unconfirmed_commits_kept = 8;
+
+bool lists(const offsets::OwnPositions& ours, PartitionId id, std::int64_t offset) {
+  const auto found = ours.find(id);
+  return found != ours.end() && std::ranges::contains(found->second, TargetOffset{offset});
+}
+
+bool advanced(const GroupRecord& before, const GroupRecord& now) {
+  return std::ranges::any_of(now.positions, [&](const auto& entry) {
+    const auto old = before.positions.find(entry.first);
+    return old != before.positions.end() && old->second.offset != entry.second.offset;
+  });
+}
+
+// Sets the record's state by what the mirror holds, and gives the positions that the group should have on the target.
+std::map<PartitionId, TargetOffset> translate_all(const offsets::FlowState& state, GroupRecord& record) {
+  std::map<PartitionId, TargetOffset> wanted;
+  record.state = State::exact;
+  record.reason.clear();
+  record.missed.clear();
+  for (const auto& [id, position] : record.positions) {
+    const auto placed = place_on_target(state, id, position.offset);
+    if (placed) wanted[id] = placed->offset;
+    if (placed && placed->exact) continue;
+    const offsets::Progress* progress = state.progress_of(id);
+    if (!placed || position.offset > progress->checkpoint.source.offset) {
+      record.state = State::behind;
+      record.reason = "it is ahead of the mirror, so it would re-read";
+    } else {
+      record.missed[id] = {position.offset, progress->translate(placed->offset).offset};
+      if (record.reason.empty()) record.reason = "the target lacks records that it has yet to read";
+    }
+  }
+  return wanted;
+}
+
+void announce(std::vector<TargetOffset>& ours, TargetOffset next, const cluster::Commit* present) {
+  if (ours.size() >= unconfirmed_commits_kept) ours.erase(ours.begin(), ours.end() - unconfirmed_commits_kept / 2);
+  if (present != nullptr && !std::ranges::contains(ours, TargetOffset{present->offset}))
+    ours.push_back({present->offset});
+  if (!std::ranges::contains(ours, next)) ours.push_back(next);
+}
+
+}  // namespace
+
+Positions by_id(const cluster::Commits& commits, const TopicIds& ids) {
+  Positions positions;
+  for (const auto& [at, commit] : commits) {
+    if (const auto id = ids.find(at.topic); id != ids.end()) positions[{id->second, at.partition}] = commit;
+  }
+  return positions;
+}
+
+offsets::OwnPositions as_own(const Positions& on_target) {
+  offsets::OwnPositions ours;
+  for (const auto& [id, commit] : on_target) ours[id] = {{commit.offset}};
+  return ours;
+}
+
+void add_own(offsets::OwnPositions& ours, const offsets::OwnPositions& more) {
+  for (const auto& [id, offsets] : more) {
+    for (const TargetOffset offset : offsets) {
+      if (!lists(ours, id, offset.value)) ours[id].push_back(offset);
+    }
+  }
+}
+
+std::optional<offsets::Translation<TargetOffset>> place_on_target(const offsets::FlowState& state, PartitionId id,
+                                                                  SourceOffset position) {
+  const offsets::TopicRecord* topic = state.topics.get(id.topic);
+  const offsets::Progress* progress = state.progress_of(id);
+  const offsets::Problem* problem = state.problems.get(id);
+  if (topic == nullptr || progress == nullptr || progress->checkpoint.target_topic != topic->target_id)
+    return std::nullopt;
+  if (problem != nullptr && problem->kind == offsets::Problem::Kind::target_lost) return std::nullopt;
+  return state.translate(id, position);
+}
+
+bool all_ours(const offsets::FlowState& state, const std::string& group, const Positions& on_target) {
+  const GroupRecord* record = state.groups.get(group);
+  return std::ranges::all_of(on_target, [&](const auto& entry) {
+    const auto& [id, commit] = entry;
+    return (record != nullptr && lists(record->ours, id, commit.offset)) ||
+           std::ranges::any_of(state.claims.under(group),
+                               [&](const auto& claim) { return lists(claim.second, id, commit.offset); });
+  });
+}
+
+GroupPlan plan_group(const offsets::FlowState& state, const std::string& group,
+                     std::map<PartitionId, offsets::GroupPosition> on_source,
+                     const std::optional<OnTarget>& on_target) {
+  const GroupRecord* stored = state.groups.get(group);
+  const GroupRecord before = stored != nullptr ? *stored : GroupRecord{};
+  GroupPlan plan{.announced = before};
+  plan.announced.positions = std::move(on_source);
+  plan.announced.gone_since_ms = 0;
+  GroupRecord& done = plan.done = plan.announced;
+  const auto wanted = translate_all(state, done);
+  if (!on_target) return plan;
+
+  if (!all_ours(state, group, on_target->positions)) {
+    const bool diverged = before.state == State::diverged || (before.state == State::moved && advanced(before, done));
+    done.state = diverged ? State::diverged : State::moved;
+    done.reason =
+        diverged ? "it has changed on the target, and still advances on the source" : "it has changed on the target";
+    return plan;
+  }
+  if (on_target->has_members) {
+    done.state = State::skipped;
+    done.reason = "it has members on the target";
+    return plan;
+  }
+
+  done.ours = as_own(on_target->positions);
+  for (const auto& [id, offset] : wanted) {
+    const offsets::TopicRecord& topic = state.topics.at(id.topic);
+    const PartitionId target{topic.target_id, id.partition};
+    const cluster::Commit commit{offset.value, done.positions.at(id).metadata};
+    const auto found = on_target->positions.find(target);
+    const cluster::Commit* present = found == on_target->positions.end() ? nullptr : &found->second;
+    if (present != nullptr && *present == commit) continue;
+    plan.commits[{topic.target_name, id.partition}] = commit;
+    announce(plan.announced.ours[target], offset, present);
+    done.ours[target] = {offset};
+  }
+  return plan;
+}
+
+}  // namespace antipode::mirror

@@ -1,0 +1,78 @@
+#include "mirror/survey.h"
+
+#include <algorithm>
+#include <set>
+
+#include "cluster/logs.h"
+#include "mirror/translate.h"
+
+namespace antipode::mirror {
+
+Duration Survey::period() const { return 1s + 300us * static_cast<std::int64_t>(watches_.size()); }
+
+Survey::Watch& Survey::watch_of(PartitionId id) {
+  if (const auto known = watches_.find(id); known != watches_.end()) return known->second;
+  const offsets::SourceEnd* stored = flow_.state().ends.get(id);
+  std::int64_t caught_up_ms = flow_.loop().wall_ms();
+  if (stored != nullptr) caught_up_ms = stored->behind_since_ms != 0 ? stored->behind_since_ms : report_.surveyed_ms;
+  // Its worker may have died before the first survey.
+  if (const auto* progress = flow_.state().progress_of(id);
+      progress != nullptr && (stored == nullptr || caught_up_ms == 0)) {
+    caught_up_ms = progress->checkpoint.first_opened_ms;
+  }
+  return watches_.emplace(id, Watch{LagClock(caught_up_ms)}).first->second;
+}
+
+Task<> Survey::survey_source() {
+  std::vector<cluster::Place> places;
+  for (const auto& [id, topic] : topics_) {
+    for (std::int32_t partition = 0; partition < topic.partitions; ++partition)
+      places.push_back(topic.source(partition));
+  }
+  const std::int64_t asked_ms = flow_.loop().wall_ms();
+  const auto ends = co_await list_offsets(flow_.source(), places, cluster::OffsetQuery::end());
+
+  const offsets::FlowState& state = flow_.state();
+  offsets::Entries entries;
+  std::set<PartitionId> surveyed;
+  std::int64_t copied = 0;
+  std::int64_t written = 0;
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const PartitionId id = places[i].id;
+    if (!ends[i] || !state.topics.contains(id.topic)) continue;
+    surveyed.insert(id);
+    Watch& watch = watch_of(id);
+    const offsets::SourceEnd* stored = state.ends.get(id);
+    offsets::SourceEnd end{.end = {*ends[i]}};
+    watch.clock.see(end.end, asked_ms);
+    if (const offsets::Progress* progress = state.progress_of(id)) {
+      const SourceOffset position = progress->checkpoint.source.offset;
+      watch.clock.advance(position);
+      copied += std::max<std::int64_t>(0, position - watch.copied_to.value_or(position));
+      if (stored != nullptr && watch.copied_to) written += std::max<std::int64_t>(0, end.end - stored->end);
+      watch.copied_to = position;
+    }
+    if (watch.clock.caught_up_ms() != asked_ms) end.behind_since_ms = watch.clock.caught_up_ms();
+    if (stored == nullptr || *stored != end) entries.push_back(offsets::Ends::put(id, end));
+  }
+  for (const auto& [id, end] : state.ends) {
+    if (end.behind_since_ms != 0 || surveyed.contains(id)) continue;
+    entries.push_back(offsets::Ends::put(id, {.end = end.end, .behind_since_ms = caught_up_ms(id)}));
+  }
+  if (!co_await flow_.journal().commit(std::move(entries))) co_return;
+
+  const std::int64_t elapsed_ms = std::max<std::int64_t>(1, asked_ms - report_.surveyed_ms);
+  report_.records_per_second = copied * 1000 / elapsed_ms;
+  report_.source_records_per_second = written * 1000 / elapsed_ms;
+  report_.surveyed_ms = asked_ms;
+}
+
+Task<> Survey::survey_target() {
+  std::vector<PartitionId> partitions;
+  for (const auto& [id, topic] : topics_) {
+    for (std::int32_t partition = 0; partition < topic.partitions; ++partition) partitions.push_back({id, partition});
+  }
+  return learn_log_starts(flow_, std::move(partitions));
+}
+
+}  // namespace antipode::mirror
