@@ -1,0 +1,227 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "app/control_socket.h"
+#include "app/daemon.h"
+#include "app/options.h"
+#include "app/text.h"
+#include "mirror/control.h"
+#include "mirror/inspect.h"
+
+namespace antipode::app {
+namespace {
+
+using Command = Options::Command;
+using mirror::Flow;
+
+// A checkpoint reaches the journal within this time of its records.
+constexpr Duration checkpoint_delay = 1s;
+
+Exit complain(const Error& error, Exit exit = Exit::failed) {
+  fmt::println(stderr, "{}", error.text());
+  return exit;
+}
+
+class Commands {
+ public:
+  Commands(net::Runtime& runtime, const Options& options, config::Config config)
+      : runtime_(runtime), options_(options), config_(std::move(config)) {}
+
+  Task<Exit> execute() {
+    switch (options_.command) {
+      case Command::run:
+        return run();
+      case Command::check:
+        return check();
+      case Command::status:
+        return status();
+      case Command::translate:
+        return options_.group ? translate_group() : translate_offset();
+      case Command::pause:
+      case Command::resume:
+        break;
+    }
+    return options_.group ? reclaim_group() : pause_or_resume();
+  }
+
+ private:
+  [[nodiscard]] Flow make_flow(const config::Flow& flow) const {
+    return {{runtime_, runtime_}, flow, config_.data_dir};
+  }
+  // For commands about one flow, it is the only one left in the configuration.
+  [[nodiscard]] const config::Flow& the_flow() const { return config_.flows.front(); }
+
+  Exit print(const Json& result, std::string (*as_text)(const Json&), bool good = true) const {
+    fmt::print("{}", options_.json ? dump(result, 2) + '\n' : as_text(result));
+    return good ? Exit::done : Exit::failed;
+  }
+
+  Task<Json> for_each_flow(Task<Json> (Commands::*describe)(const config::Flow&)) {
+    Json::array_t results(config_.flows.size());
+    TaskGroup flows(runtime_);
+    for (std::size_t i = 0; i < results.size(); ++i) flows.spawn((this->*describe)(config_.flows[i]), results[i]);
+    co_await flows.join();
+    co_return Json(std::move(results));
+  }
+
+  Task<Exit> run() {
+    const auto outcome = co_await run_daemon(runtime_, config_, options_.until_caught_up);
+    if (options_.json && options_.until_caught_up) fmt::println("{}", dump({{"caught_up", outcome.has_value()}}));
+    co_return outcome ? Exit::done : complain(outcome.error());
+  }
+
+  Task<Json> check_flow(const config::Flow& config) {
+    if (options_.offline) co_return to_json(config, mirror::CheckReport{});
+    Flow flow = make_flow(config);
+    co_return to_json(config, co_await mirror::check(flow));
+  }
+
+  Task<Exit> check() {
+    const Json flows = co_await for_each_flow(&Commands::check_flow);
+    const bool ok = std::ranges::all_of(flows, [](const Json& flow) { return flow["problems"].empty(); });
+    co_return print({{"ok", ok}, {"flows", flows}}, check_text, ok);
+  }
+
+  Task<Json> flow_status(const config::Flow& config) {
+    const auto answer =
+        co_await ask_daemon(runtime_, config_.data_dir, status_question(config, options_.partitions, options_.groups));
+    if (answer && answer->contains("result")) co_return answer->at("result");
+    std::optional<offsets::Notice> failure;
+    if (answer && answer->contains("failure")) failure = to_notice(answer->at("failure"));
+    Flow flow = make_flow(config);
+    co_return to_json(config, co_await mirror::inspect(flow, std::move(failure)), options_.partitions, options_.groups);
+  }
+
+  Task<Exit> status() {
+    const Json flows = co_await for_each_flow(&Commands::flow_status);
+    co_return print({{"flows", flows}}, status_text,
+                    std::ranges::all_of(flows, [](const Json& flow) { return flow["healthy"] == true; }));
+  }
+
+  // What the index holds is confirmed, so it translates as exactly as the journal, as far as it goes.
+  static Task<Result<>> attach_for_reading(Flow& flow) {
+    auto attached = co_await flow.attach(Flow::Access::read);
+    if (attached && !flow.has_journal() && flow.source_away()) co_return fail(*flow.source_away());
+    if (attached || attached.error().outcome == Outcome::refused || !co_await flow.fall_back_on_index())
+      co_return attached;
+    fmt::println(stderr, "warning: {}; answering from this host's index", attached.error().what);
+    co_return {};
+  }
+
+  Task<Exit> translate_offset() {
+    const TopicPartition at{*options_.topic, *options_.partition};
+    const auto answer = co_await ask_daemon(runtime_, config_.data_dir,
+                                            offset_question(the_flow(), at, *options_.offset, options_.reverse));
+    if (answer && answer->contains("result")) co_return print(answer->at("result"), offset_text);
+    if (answer && answer->contains("error")) {
+      const offsets::Notice notice = to_notice(answer->at("error"));
+      co_return complain({.what = notice.message, .fix = notice.fix});
+    }
+
+    Flow flow = make_flow(the_flow());
+    if (const auto attached = co_await attach_for_reading(flow); !attached) co_return complain(attached.error());
+    if (const auto* topic = flow.state().topic_named(at.topic))
+      co_await mirror::learn_log_starts(flow, {{topic->first, at.partition}});
+    const auto translated = mirror::translate(the_flow().name, flow.state(), at, *options_.offset, options_.reverse);
+    co_return translated ? print(to_json(*translated), offset_text) : complain(translated.error());
+  }
+
+  Task<Exit> translate_group() {
+    Flow flow = make_flow(the_flow());
+    const auto attached = co_await (options_.commit ? flow.attach(Flow::Access::read) : attach_for_reading(flow));
+    if (!attached) co_return complain(attached.error());
+    // With the source away the mirror can get no further, and the end of the copy is the best there is.
+    const bool waits = options_.commit && !flow.source_away();
+    const auto translation = co_await mirror::translate_group(
+        flow, *options_.group, waits ? std::chrono::seconds(options_.timeout_seconds) : checkpoint_delay);
+    if (!translation) co_return complain(translation.error());
+    const std::string name = options_.as_group.value_or(*options_.group);
+    if (waits && !std::ranges::all_of(translation->positions, &mirror::GroupTranslation::Position::reached)) {
+      co_return complain({.what = fmt::format("the mirror did not reach group '{}' in {} s, so nothing was committed",
+                                              *options_.group, options_.timeout_seconds),
+                          .fix = "see `antipode status`, or give a longer --timeout"});
+    }
+    if (options_.commit) {
+      if (const auto committed = co_await mirror::commit_group(flow, name, *translation); !committed)
+        co_return complain(committed.error());
+    }
+    co_return print(to_json(name, *translation, options_.commit), group_text);
+  }
+
+  Task<Exit> pause_or_resume() {
+    using offsets::Remedy;
+    Flow flow = make_flow(the_flow());
+    if (const auto attached = co_await flow.attach(Flow::Access::command); !attached)
+      co_return complain(attached.error());
+    const bool pausing = options_.command == Command::pause;
+    const mirror::Scope scope{options_.topic, options_.partition};
+    Remedy remedy = options_.accept ? Remedy::accept : Remedy::retry;
+    if (options_.restart) remedy = Remedy::restart;
+    const auto ordered = co_await (pausing ? mirror::pause(flow, scope) : mirror::resume(flow, scope, remedy));
+    if (!ordered) co_return complain(ordered.error());
+
+    Json result{{"flow", the_flow().name},
+                {"topic", scope.topic ? Json(*scope.topic) : Json()},
+                {"partition", scope.partition ? Json(*scope.partition) : Json()},
+                {"action", pausing ? "paused" : "resumed"},
+                {"obeyed", ordered->obeyed},
+                {"unparked", Json::array()}};
+    for (const TopicPartition& at : ordered->unparked)
+      result["unparked"].push_back({{"topic", at.topic}, {"partition", at.partition}});
+    co_return print(result, order_text);
+  }
+
+  Task<Exit> reclaim_group() {
+    Flow flow = make_flow(the_flow());
+    Result<> outcome = co_await flow.attach(Flow::Access::command);
+    if (outcome) outcome = co_await mirror::reclaim_group(flow, *options_.group);
+    co_return outcome ? print({{"flow", the_flow().name}, {"group", *options_.group}}, order_text)
+                      : complain(outcome.error());
+  }
+
+  net::Runtime& runtime_;
+  const Options& options_;
+  config::Config config_;
+};
+
+// The configuration as far as the command needs it.
+Result<config::Config> configure(const Options& options) {
+  if (options.command == Command::translate && !options.group && !options.offset) {
+    return fail("translate needs something to translate", "give --topic, --partition and --offset, or --group");
+  }
+  if (options.group == "" || options.as_group == "" || options.topic == "" || options.data_dir == "") {
+    return fail("an option has an empty value", "check that the shell variables in the command are set");
+  }
+  auto config = config::load(options.config_file);
+  if (!config) return config;
+  if (options.data_dir) config->data_dir = std::filesystem::absolute(*options.data_dir);
+  if (options.flow && !std::ranges::contains(config->flows, *options.flow, &config::Flow::name)) {
+    return fail(
+        fmt::format("{} has no flow '{}'", options.config_file, *options.flow),
+        fmt::format("give one of: {}", fmt::join(std::views::transform(config->flows, &config::Flow::name), ", ")));
+  }
+  std::erase_if(config->flows, [&](const config::Flow& flow) { return flow.name != options.flow.value_or(flow.name); });
+  // Other commands can do without the source.
+  const bool needs_source = options.command == Command::run || options.command == Command::check;
+  for (const config::Flow& flow : config->flows) {
+    if (options.offline) break;
+    if (!flow.target.bootstrap) return fail(flow.target.bootstrap.error());
+    if (needs_source && !flow.source.bootstrap) return fail(flow.source.bootstrap.error());
+  }
+  return config;
+}
+
+}  // namespace
+
+Exit execute(const Options& options) {
+  auto config = configure(options);
+  if (!config) return complain(config.error(), Exit::misused);
+  const auto runtime = net::Runtime::make();
+  Commands commands(*runtime, options, std::move(*config));
+  return runtime->run(commands.execute());
+}
+
+}  // namespace antipode::app

@@ -1,0 +1,131 @@
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <iostream>
+
+#include "app/options.h"
+
+namespace antipode::app {
+namespace {
+
+using Command = Options::Command;
+
+// CLI11 would read "010" as octal, and an offset pasted from a segment's file name starts with zeros.
+template <class Number>
+CLI::Validator decimal() {
+  return {[](std::string& text) -> std::string {
+            Number number = 0;
+            const char* end = std::to_address(text.end());
+            const auto [stop, error] = std::from_chars(text.data(), end, number);
+            if (error != std::errc{} || stop != end || number < 0)
+              return "'" + text + "' is not a whole number from 0 up";
+            text = std::to_string(number);
+            return {};
+          },
+          ""};
+}
+
+CLI::App& add_command(CLI::App& app, Options& options, Command command, const std::string& name,
+                      const std::string& summary, const std::string& examples) {
+  CLI::App& added = *app.add_subcommand(name, summary);
+  added.add_option("-c,--config", options.config_file, "The configuration")->type_name("FILE")->capture_default_str();
+  added.add_option("--data-dir", options.data_dir, "Use this folder instead of data_dir")->type_name("DIR");
+  added.add_flag("--json", options.json, "Print the result as JSON");
+  added.footer("Examples:\n" + examples);
+  added.callback([&options, command] { options.command = command; });
+  return added;
+}
+
+// Adds FLOW, --topic and --partition, and gives the last two.
+std::pair<CLI::Option*, CLI::Option*> add_scope(CLI::App& command, Options& options) {
+  command.add_option("FLOW", options.flow, "The flow's name in the configuration")->required();
+  CLI::Option* topic =
+      command.add_option("--topic", options.topic, "A topic, by its name on the source")->type_name("T");
+  return {topic, command.add_option("--partition", options.partition, "One of its partitions")
+                     ->type_name("P")
+                     ->transform(decimal<std::int32_t>())
+                     ->needs(topic)};
+}
+
+void add_translate(CLI::App& app, Options& options) {
+  CLI::App& command = add_command(app, options, Command::translate, "translate", "Find a position on the other cluster",
+                                  "  antipode translate dr --topic orders --partition 3 --offset 1200\n"
+                                  "  antipode translate dr --group billing --commit --as billing-rehearsal");
+  const auto [topic, partition] = add_scope(command, options);
+  CLI::Option* offset = command.add_option("--offset", options.offset, "The next offset to read")
+                            ->type_name("N")
+                            ->transform(decimal<std::int64_t>())
+                            ->needs(partition);
+  topic->needs(offset);
+  command.add_flag("--reverse", options.reverse, "From the target to the source")->needs(offset);
+  CLI::Option* group =
+      command.add_option("--group", options.group, "All of a group's positions")->type_name("G")->excludes(topic);
+  CLI::Option* commit =
+      command.add_flag("--commit", options.commit, "Wait for the mirror to reach them, then move the group")
+          ->needs(group);
+  command.add_option("--as", options.as_group, "Move a copy under this name instead")->type_name("NAME")->needs(commit);
+  command.add_option("--timeout", options.timeout_seconds, "How long --commit waits")
+      ->type_name("SECONDS")
+      ->transform(decimal<std::int32_t>())
+      ->capture_default_str()
+      ->needs(commit);
+}
+
+void add_resume(CLI::App& app, Options& options) {
+  CLI::App& command =
+      add_command(app, options, Command::resume, "resume", "Go on after a pause, or retry what is parked",
+                  "  antipode resume dr\n"
+                  "  antipode resume dr --topic orders --partition 3 --accept\n"
+                  "  antipode resume dr --group billing");
+  CLI::Option* topic = add_scope(command, options).first;
+  CLI::Option* accept = command.add_flag("--accept", options.accept, "Record the problem and go on past it");
+  CLI::Option* restart =
+      command.add_flag("--restart", options.restart, "Take a re-created topic from its start")->excludes(accept);
+  command.add_option("--group", options.group, "Make a group follow the source again")
+      ->type_name("G")
+      ->excludes(topic, accept, restart);
+}
+
+void describe(CLI::App& app, Options& options) {
+  app.set_version_flag("--version", "antipode " ANTIPODE_VERSION);
+  app.require_subcommand(1);
+  add_command(app, options, Command::run, "run", "Mirror the flows until stopped",
+              "  antipode run -c /etc/antipode.toml\n  antipode run --until-caught-up")
+      .add_flag("--until-caught-up", options.until_caught_up, "Copy what is there, then exit");
+  add_command(app, options, Command::check, "check", "Try the configuration and the clusters, and print the plan",
+              "  antipode check\n  antipode check --offline -c new.toml")
+      .add_flag("--offline", options.offline, "Check the file alone");
+  CLI::App& status =
+      add_command(app, options, Command::status, "status", "Show lag and problems; exit 1 unless healthy",
+                  "  antipode status\n  antipode status dr --partitions --groups --json");
+  status.add_option("FLOW", options.flow, "Only this flow");
+  status.add_flag("--partitions", options.partitions, "List every partition");
+  status.add_flag("--groups", options.groups, "List every group");
+  add_translate(app, options);
+  add_scope(add_command(app, options, Command::pause, "pause", "Stop copying a flow, a topic or a partition",
+                        "  antipode pause dr\n  antipode pause dr --topic orders --partition 3"),
+            options);
+  add_resume(app, options);
+}
+
+Exit run(int argc, char** argv) {
+  Options options;
+  CLI::App app("Mirrors Kafka topics between clusters, and moves consumers to the record where they stopped.",
+               "antipode");
+  describe(app, options);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Exit::done : Exit::misused;
+  }
+  return execute(options);
+}
+
+}  // namespace
+}  // namespace antipode::app
+
+int main(int argc, char** argv) try {
+  return static_cast<int>(antipode::app::run(argc, argv));
+} catch (const std::exception& error) {
+  std::cerr << "error: " << error.what() << '\n';
+  return static_cast<int>(antipode::app::Exit::failed);
+}

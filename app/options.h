@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace antipode::app {
+
+enum class Exit : std::uint8_t { done = 0, failed = 1, misused = 2 };
+
+// The command line, parsed.
+struct Options {
+  enum class Command : std::uint8_t { run, check, status, translate, pause, resume };
+  Command command = Command::run;
+  std::string config_file = "antipode.toml";
+  std::optional<std::string> data_dir;
+  bool json = false;
+
+  std::optional<std::string> flow;
+  std::optional<std::string> topic;
+  std::optional<std::int32_t> partition;
+  std::optional<std::int64_t> offset;
+  std::optional<std::string> group;
+  std::optional<std::string> as_group;
+  std::int32_t timeout_seconds = 60;
+  bool until_caught_up = false;
+  bool offline = false;
+  bool partitions = false;
+  bool groups = false;
+  bool reverse = false;
+  bool commit = false;
+  bool accept = false;
+  bool restart = false;
+};
+
+// Carries out the command, printing its result and its errors.
+Exit execute(const Options& options);
+
+}  // namespace antipode::app
