@@ -131,17 +131,20 @@ std::vector<PartitionInfo> Admin::partitions(const std::string& topic) const {
   return std::move(found.mapped());
 }
 
-void Admin::wait_for_leaders(const std::string& topic, int count) const {
-  wait_until(topic + " has its leaders", [&] {
-    const auto found = partitions(topic);
-    return std::cmp_equal(found.size(), count) &&
-           std::ranges::all_of(found, [](const PartitionInfo& each) { return each.leader >= 0; });
-  });
+void Admin::wait_for_leaders(const std::string& topic, int count, Duration limit) const {
+  wait_until(
+      topic + " has its leaders",
+      [&] {
+        const auto found = partitions(topic);
+        return std::cmp_equal(found.size(), count) &&
+               std::ranges::all_of(found, [](const PartitionInfo& each) { return each.leader >= 0; });
+      },
+      limit);
   // A leader is named in metadata before it has opened its log.
-  std::ignore = end_offset(topic, count - 1);
+  retry([&] { std::ignore = end_offset(topic, count - 1); }, limit);
 }
 
-void Admin::create_topic(const std::string& topic, const TopicSpec& spec) const {
+void Admin::create_topic(const std::string& topic, const TopicSpec& spec, Duration limit) const {
   Item<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> item(
       rd_kafka_NewTopic_new(topic.c_str(), spec.partitions, spec.replication_factor, nullptr, 0));
   for (const auto& [key, value] : spec.config) {
@@ -152,7 +155,7 @@ void Admin::create_topic(const std::string& topic, const TopicSpec& spec) const 
     check_topic_results(Call(bootstrap_, rd_kafka_CreateTopics, &item.pointer, one),
                         rd_kafka_CreateTopics_result_topics);
   });
-  wait_for_leaders(topic, spec.partitions);
+  wait_for_leaders(topic, spec.partitions, limit);
 }
 
 void Admin::delete_topic(const std::string& topic) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "integration-tests/harness/record.h"
+#include "integration-tests/harness/wait.h"
 
 namespace antipode::harness {
 
@@ -43,7 +44,7 @@ class Admin {
   [[nodiscard]] std::map<std::string, std::vector<PartitionInfo>> topics() const;
   [[nodiscard]] bool has_topic(const std::string& topic) const { return topics().contains(topic); }
   [[nodiscard]] std::vector<PartitionInfo> partitions(const std::string& topic) const;
-  void create_topic(const std::string& topic, const TopicSpec& spec = {}) const;
+  void create_topic(const std::string& topic, const TopicSpec& spec = {}, Duration limit = patience) const;
   void delete_topic(const std::string& topic) const;
   void grow_topic(const std::string& topic, int partitions) const;
   void elect_preferred_leaders() const;
@@ -67,7 +68,7 @@ class Admin {
   void delete_group(const std::string& group) const;
 
  private:
-  void wait_for_leaders(const std::string& topic, int count) const;
+  void wait_for_leaders(const std::string& topic, int count, Duration limit = patience) const;
 
   std::string bootstrap_;
 };

@@ -29,12 +29,6 @@ std::string random_cluster_id() {
   return id + 'A';
 }
 
-void write_properties(const Path& file, const Properties& properties) {
-  std::string text;
-  for (const auto& [key, value] : properties) text += fmt::format("{}={}\n", key, value);
-  write_file(file, text);
-}
-
 bool holds_partitions(const Path& data_folder) {
   return std::ranges::any_of(std::filesystem::directory_iterator(data_folder), [](const auto& entry) {
     const std::string name = entry.path().filename();
@@ -59,6 +53,12 @@ Arguments java_command(const std::string& version, const Arguments& jvm_flags, c
   command.insert(command.end(), jvm_flags.begin(), jvm_flags.end());
   command.insert(command.end(), class_and_arguments.begin(), class_and_arguments.end());
   return command;
+}
+
+void write_properties(const Path& file, const Properties& properties) {
+  std::string text;
+  for (const auto& [key, value] : properties) text += fmt::format("{}={}\n", key, value);
+  write_file(file, text);
 }
 
 Arguments frugal_jvm_flags() {

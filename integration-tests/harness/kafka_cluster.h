@@ -18,6 +18,8 @@ inline constexpr const char* default_kafka_version = "4.3.1";
 [[nodiscard]] Arguments java_command(const std::string& version, const Arguments& jvm_flags,
                                      const Arguments& class_and_arguments);
 
+void write_properties(const Path& file, const Properties& properties);
+
 // For a JVM that starts quickly and spends little on compiling. Its peak speed is poor: not for benchmarks.
 [[nodiscard]] Arguments frugal_jvm_flags();
 

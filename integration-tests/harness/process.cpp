@@ -75,19 +75,22 @@ void Process::signal(int number) const {
   if (!status_) ::kill(pid_, number);
 }
 
-std::int64_t Process::peak_resident_bytes() const {
+std::int64_t Process::peak_resident_bytes() const { return peak_resident_bytes_of(pid_); }
+double Process::cpu_seconds() const { return cpu_seconds_of(pid_); }
+
+std::int64_t peak_resident_bytes_of(pid_t pid) {
   constexpr std::string_view label = "VmHWM:";
-  const std::string status = read_file(fmt::format("/proc/{}/status", pid_));
+  const std::string status = read_file(fmt::format("/proc/{}/status", pid));
   const std::size_t at = status.find(label);
-  if (at == std::string::npos) throw Failure(program_ + " has ended");
+  if (at == std::string::npos) throw Failure(fmt::format("process {} has ended", pid));
   return std::stoll(status.substr(at + label.size())) * 1024;
 }
 
-double Process::cpu_seconds() const {
+double cpu_seconds_of(pid_t pid) {
   clockid_t clock = 0;
   timespec used{};
-  if (clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &used) != 0) {
-    throw Failure(program_ + " has ended");
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) {
+    throw Failure(fmt::format("process {} has ended", pid));
   }
   return static_cast<double>(used.tv_sec) + (static_cast<double>(used.tv_nsec) / 1e9);
 }

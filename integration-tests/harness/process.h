@@ -47,6 +47,10 @@ class Process {
   std::optional<int> status_;
 };
 
+// The same measures of any process. CPU is user plus system time, of all threads.
+[[nodiscard]] std::int64_t peak_resident_bytes_of(pid_t pid);
+[[nodiscard]] double cpu_seconds_of(pid_t pid);
+
 struct Finished {
   int status = 0;
   std::string out;
