@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "integration-tests/harness/kafka_cluster.h"
+
+namespace antipode::benchmarks {
+
+// The two single-node clusters that every contender mirrors between.
+struct Testbed {
+  // Returns once both serve, and have run their request paths often enough to compile them.
+  Testbed();
+
+  // Deletes all topics but Kafka's own and `kept`, and waits until their files are gone and the rest are on disk.
+  void clear(const std::string& kept = "") const;
+
+  harness::KafkaCluster source;
+  harness::KafkaCluster target;
+};
+
+// The G1 settings of Kafka's own start scripts.
+[[nodiscard]] harness::Arguments kafka_jvm_flags(const std::string& initial_heap, const std::string& largest_heap);
+
+}  // namespace antipode::benchmarks
