@@ -61,7 +61,7 @@ Task<Result<std::unique_ptr<Journal>>> Journal::open(Cluster& cluster, std::stri
   if (!end) co_return fail(end.error());
   co_await journal->load_index(*end);
   if (journal->next_offset_ == *end) journal->whole_at_ = *end;
-  journal->tasks_.spawn(journal->follow());
+  if (!journal->options_.glance) journal->tasks_.spawn(journal->follow());
   journal->tasks_.spawn(journal->keep_index());
   if (auto read = co_await journal->catch_up(); !read) co_return fail(read.error());
   co_return std::move(journal);
@@ -101,29 +101,29 @@ Task<> Journal::save_index() {
 }
 
 Task<> Journal::follow() {
-  Backoff backoff;
-  while (!broken_) {
-    const Cursor cursor{place_, next_offset_};
-    const auto piece = (co_await read_logs(cluster_, Purpose::journal_read, {&cursor, 1}, long_poll)).front();
-    if (loop().wall_ms() - whole_ms_ > to_ms(longest_absence)) {
-      broken_ = Error{.what = fmt::format("'{}' went unread for too long", place_.topic)};
-    } else if (!piece) {
-      note_failure(piece.error());
-    } else if (auto applied = apply(piece->records.view()); !applied) {
-      broken_ = applied.error();
-    } else {
-      trouble_.reset();
-      if (next_offset_ >= piece->end) {
-        whole_at_ = next_offset_;
-        whole_ms_ = loop().wall_ms();
-      }
-    }
-    changed_.notify();
-    if (!piece) {
-      co_await backoff.wait(loop());
-      co_await cluster_.refresh();
+  while (!broken_) co_await read(long_poll);
+}
+
+Task<> Journal::read(Duration hold) {
+  const Cursor cursor{place_, next_offset_};
+  const auto piece = (co_await read_logs(cluster_, Purpose::journal_read, {&cursor, 1}, hold)).front();
+  if (loop().wall_ms() - whole_ms_ > to_ms(longest_absence)) {
+    broken_ = Error{.what = fmt::format("'{}' went unread for too long", place_.topic), .outcome = Outcome::retryable};
+  } else if (!piece) {
+    note_failure(piece.error());
+  } else if (auto applied = apply(piece->records.view()); !applied) {
+    broken_ = applied.error();
+  } else {
+    trouble_.reset();
+    if (next_offset_ >= piece->end) {
+      whole_at_ = next_offset_;
+      whole_ms_ = loop().wall_ms();
     }
   }
+  changed_.notify();
+  if (piece) co_return;
+  co_await backoff_.wait(loop());
+  co_await cluster_.refresh();
 }
 
 void Journal::note_failure(Error error) {
@@ -142,7 +142,7 @@ Result<> Journal::apply(std::string_view record_set) {
     std::optional<std::int64_t> unreadable;
     const auto read = protocol::for_each_record(*entry, [&](const protocol::Record& record) {
       const std::string_view key = record.key.value_or("");
-      if (record.offset < next_offset_ || (options_.only_topics && !key.starts_with(offsets::Topics::kind))) return;
+      if (record.offset < next_offset_ || (options_.glance && !key.starts_with(offsets::Topics::kind))) return;
       if (!state_.apply(key, record.value)) unreadable = record.offset;
       if (options_.keep_index) unindexed_.insert_or_assign(std::string(key), std::optional<std::string>(record.value));
     });
@@ -163,7 +163,11 @@ Task<Result<>> Journal::catch_up() {
   for (Time heard = loop().now(); whole_at_ < *end && !broken_;) {
     if (!trouble_) heard = loop().now();
     if (loop().now() - heard > net::Connection::patience) co_return fail(*trouble_);
-    co_await changed_.wait();
+    if (options_.glance) {
+      co_await read({});
+    } else {
+      co_await changed_.wait();
+    }
   }
   if (broken_) co_return fail(*broken_);
   co_return {};

@@ -20,7 +20,8 @@ class Journal {
   struct Options {
     std::filesystem::path index;  // A SQLite file to start from, if it is there and of this journal.
     bool keep_index = false;      // Whether to write that file too.
-    bool only_topics = false;     // For reading another flow's journal.
+    // For another flow's journal: keeps only its topics, and reads only during `catch_up`.
+    bool glance = false;
   };
 
   static NewTopic topic_for(const Metadata& target);
@@ -48,6 +49,7 @@ class Journal {
  private:
   Task<> load_index(std::int64_t end);
   Task<> follow();
+  Task<> read(Duration hold);
   Task<> keep_index();
   Result<> apply(std::string_view record_set);
   void note_failure(Error error);
@@ -64,6 +66,7 @@ class Journal {
   offsets::IndexChanges unindexed_;
   std::optional<Error> trouble_;
   std::optional<Error> broken_;
+  Backoff backoff_;
   Signal changed_;
   JournalWriter writer_;
   TaskGroup tasks_;

@@ -32,6 +32,12 @@ Result<> outcome_of(const auto& entry, std::string_view verb, std::string_view t
   if constexpr (requires { entry.error_message; }) {
     if (!entry.error_message.value_or("").empty()) error.what += fmt::format(" ({})", *entry.error_message);
   }
+  if (is_denial(entry.error_code)) error.fix = fmt::format("grant that right on '{}'", cluster.name());
+  if (entry.error_code == ErrorCode::invalid_replication_factor)
+    error.fix = "lower `replication_factor`, or start more brokers";
+  if (entry.error_code == ErrorCode::invalid_config || entry.error_code == ErrorCode::policy_violation) {
+    error.fix = "set that key in `topic_config`, or list it in `exclude_topic_config`";
+  }
   return fail(error);
 }
 

@@ -108,7 +108,8 @@ TEST_F(Status, DescribesAHealthyFlow) {
   EXPECT_EQ(brief.at("worker_alive"), true);
   EXPECT_EQ(brief.at("problems"), Json::array());
   EXPECT_FALSE(brief.contains("partitions") || brief.contains("groups"));
-  const Json described{{"name", topic}, {"source", "east"}, {"target", "west"}, {"phase", "mirroring"}};
+  const Json described{{"name", topic},        {"source", "east"},      {"target", "west"},
+                       {"phase", "mirroring"}, {"target_topic", topic}, {"source_deleted", false}};
   EXPECT_EQ(brief.at("topics"), Json::array({described}));
   const Json partition = partition_status(1);
   const Json wanted{

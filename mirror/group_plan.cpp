@@ -110,7 +110,10 @@ GroupPlan plan_group(const offsets::FlowState& state, const std::string& group,
   if (!on_target) return plan;
 
   if (!all_ours(state, group, on_target->positions)) {
-    const bool diverged = before.state == State::diverged || (before.state == State::moved && advanced(before, done));
+    // After a gap in our watch, or a `translate --commit`, it may well have stopped on the source before it moved.
+    const bool both_at_once = on_target->watched && state.claims.under(group).empty();
+    const bool diverged =
+        before.state == State::diverged || ((before.state == State::moved || both_at_once) && advanced(before, done));
     done.state = diverged ? State::diverged : State::moved;
     done.reason =
         diverged ? "it has changed on the target, and still advances on the source" : "it has changed on the target";

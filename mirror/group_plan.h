@@ -23,6 +23,7 @@ void add_own(offsets::OwnPositions& ours, const offsets::OwnPositions& more);
 struct OnTarget {
   Positions positions;
   bool has_members = false;
+  bool watched = false;  // Both sides were last read moments ago, so changes on both happened at about one time.
 };
 
 // Where a source position belongs on the target. Nothing while the mirror is not there to be read.

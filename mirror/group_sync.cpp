@@ -33,7 +33,10 @@ Task<Result<>> GroupSync::pass() {
   auto groups = co_await read_source(housekeeping);
   if (auto written = co_await flow_.journal().commit(std::move(housekeeping)); !written) co_return written;
   co_await carry_out(co_await plan(std::move(groups)));
-  if (outcome_) lease_.report().groups_synced_ms = started_ms;
+  if (outcome_) {
+    lease_.report().groups_synced_ms = started_ms;
+    synced_at_ = flow_.loop().now();
+  }
   co_return outcome_;
 }
 
@@ -140,12 +143,13 @@ Task<std::map<std::string, GroupPlan>> GroupSync::plan(std::map<std::string, Sou
     if (!topic.target_id.nil()) mirrors[topic.target_name] = topic.target_id;
   }
 
+  const bool watched = flow_.loop().now() - synced_at_ < 4 * period();
   std::map<std::string, GroupPlan> plans;
   for (auto& [group, positions] : groups) {
     const auto commits = fetched.find(group);
     std::optional<OnTarget> on_target;
     if (commits != fetched.end() && commits->second)
-      on_target = {by_id(*commits->second, mirrors), listing.has_members[group]};
+      on_target = {by_id(*commits->second, mirrors), listing.has_members[group], watched};
     GroupPlan& plan = plans[group] = plan_group(flow_.state(), group, std::move(positions), on_target);
     if (commits != fetched.end() && !commits->second) {
       outcome_ = fail(commits->second.error());

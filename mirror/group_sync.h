@@ -41,6 +41,7 @@ class GroupSync {
   const MirroredTopics& topics_;
   cluster::GroupAdmin on_source_;
   cluster::GroupAdmin on_target_;
+  Time synced_at_;
   Result<> outcome_;  // Of the pass under way.
 };
 

@@ -18,8 +18,12 @@ Task<Result<Origins>> OriginReader::read() {
   if (!seen && seen.error().code == 0) co_return fail(seen.error());
   Origins origins{.complete = seen || !protocol::is_denial(static_cast<protocol::ErrorCode>(seen.error().code))};
 
-  for (const std::string& topic : topics) {
-    if (auto caught_up = co_await catch_up(topic); !caught_up) {
+  std::map<std::string, Result<>> outcomes;
+  TaskGroup reading(cluster_.loop());
+  for (const std::string& topic : topics) reading.spawn(catch_up(topic), outcomes[topic]);
+  co_await reading.join();
+  for (const auto& [topic, caught_up] : outcomes) {
+    if (!caught_up) {
       journals_.erase(topic);
       if (caught_up.error().outcome != Outcome::refused) co_return fail(caught_up.error());
       origins.complete = false;
@@ -35,7 +39,7 @@ Task<Result<>> OriginReader::catch_up(const std::string& topic) {
   if (const auto known = journals_.find(topic); known != journals_.end() && !known->second->broken()) {
     co_return co_await known->second->catch_up();
   }
-  auto opened = co_await cluster::Journal::open(cluster_, topic, {.only_topics = true});
+  auto opened = co_await cluster::Journal::open(cluster_, topic, {.glance = true});
   if (!opened) co_return fail(opened.error());
   journals_[topic] = std::move(*opened);
   co_return {};

@@ -9,7 +9,7 @@
 
 namespace antipode::mirror {
 
-// Follows the journals of the flows that write into a cluster.
+// Reads the journals of the flows that write into a cluster.
 class OriginReader {
  public:
   explicit OriginReader(cluster::Cluster& cluster) : cluster_(cluster) {}

@@ -93,10 +93,10 @@ struct Judge {
       if (const auto* topic = state.topics.get(id.topic)) group.missed.push_back({{topic->name, id.partition}, range});
     }
     if (record.state != GroupRecord::State::diverged) return;
-    status.problems.push_back(
-        {"group_diverged", fmt::format("group '{}' has diverged: {}", name, record.reason),
-         fmt::format("stop it on one side; `antipode resume {} --group {}` makes it follow the source again", flow.name,
-                     name)});
+    status.problems.push_back({"group_diverged", fmt::format("group '{}' has diverged: {}", name, record.reason),
+                               fmt::format("to keep the source's position, stop it on the target and run `antipode "
+                                           "resume {} --group {}`; to keep the target's, delete it on the source",
+                                           flow.name, name)});
   }
 
   void add_totals(FlowStatus& status) const {

@@ -19,6 +19,7 @@ using Step = TopicPlan::Step;
 
 // One broker's metadata may be behind another's for a moment.
 constexpr Duration missing_for_sure = 3s;
+constexpr Duration origins_life = 30s;
 
 std::vector<TopicPlan*> at_step(std::map<std::string, TopicPlan>& plans, Step step) {
   std::vector<TopicPlan*> found;
@@ -33,6 +34,13 @@ std::vector<std::string> names_of(const std::vector<TopicPlan*>& plans, std::str
   names.reserve(plans.size());
   for (const TopicPlan* plan : plans) names.push_back(plan->record.*name);
   return names;
+}
+
+bool has_written(const offsets::FlowState& state, const TopicPlan& plan, Uuid target_id) {
+  return std::ranges::any_of(std::views::iota(0, plan.record.partitions), [&](std::int32_t partition) {
+    const offsets::Progress* progress = state.progress_of({plan.id, partition});
+    return progress != nullptr && progress->checkpoint.target_topic == target_id;
+  });
 }
 
 bool has_code(const auto& result, protocol::ErrorCode code) {
@@ -90,10 +98,16 @@ Task<std::optional<TopicSync::Plans>> TopicSync::plan() {
   const auto unlinked = [](const auto& entry) {
     return entry.second.mirrored() && entry.second.record.target_id.nil();
   };
-  Plans plans = plan_with({});
+  // Old origins may keep a topic out for a while, but only fresh ones let it in.
+  if (flow_.loop().now() - origins_read_at_ > origins_life) origins_ = {};
+  Plans plans = plan_with(origins_);
   if (std::ranges::none_of(plans, unlinked)) co_return plans;
-  const auto origins = co_await origins_.read();
-  if (origins) co_return plan_with(*origins);
+  auto origins = co_await origin_reader_.read();
+  if (origins) {
+    origins_ = std::move(*origins);
+    origins_read_at_ = flow_.loop().now();
+    co_return plan_with(origins_);
+  }
   put_off(origins.error(), Side::source);
   std::erase_if(plans, unlinked);
   co_return plans;
@@ -127,7 +141,10 @@ Task<> TopicSync::adopt(Plans& plans) {
     if (info == nullptr || !empty.contains(record.target_name)) continue;
     const Result<bool>& is_empty = empty.at(record.target_name);
     record.continues = record.continues || decided(*plan, Problem::Kind::foreign_data);
-    if (!is_empty) {
+    if (has_written(flow_.state(), *plan, info->id)) {  // A dead daemon's announcement has landed late.
+      record.target_id = info->id;
+      plan->step = Step::copy;
+    } else if (!is_empty) {
       put_off(is_empty.error(), Side::target);
       pass_.unfinished = pass_.unfinished || created_.contains(record.name);
     } else if (info->id.nil()) {

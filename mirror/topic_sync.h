@@ -24,7 +24,7 @@ class TopicSync {
     bool unfinished = false;  // Another pass, straight away, would get further.
   };
 
-  explicit TopicSync(Flow& flow) : flow_(flow), origins_(flow.source()), settings_(flow) {}
+  explicit TopicSync(Flow& flow) : flow_(flow), origin_reader_(flow.source()), settings_(flow) {}
 
   Task<Pass> pass();
 
@@ -44,7 +44,9 @@ class TopicSync {
   [[nodiscard]] bool decided(const TopicPlan& plan, offsets::Problem::Kind kind) const;
 
   Flow& flow_;
-  OriginReader origins_;
+  OriginReader origin_reader_;
+  Origins origins_;
+  Time origins_read_at_;
   SettingsSync settings_;
   std::set<std::string> created_;       // By us, just now.
   std::map<Uuid, Time> missing_since_;  // Of mirrors that the target does not list.
