@@ -184,6 +184,11 @@ void Copier::park(Partition& partition, Problem problem) {
 void Copier::overcome(Partition& partition, Problem problem, Remedy remedy) {
   offsets::Entries also = remedy_removals(partition.id);
   also.push_back(offsets::Problems::remove(partition.id));
+  const offsets::Progress* progress = flow_.state().progress_of(partition.id);
+  if (problem.kind == Problem::Kind::target_lost && remedy == Remedy::accept && progress != nullptr) {
+    problem.from = progress->translate(problem.target_offset).offset;
+    problem.to = progress->checkpoint.source.offset;
+  }
   if (remedy != Remedy::retry) {
     log::warning("{} {}: going on although {}", flow_.config().name, topic_of(partition).source(partition.id.partition),
                  problem.message);
