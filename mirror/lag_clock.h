@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <ranges>
 #include <vector>
 
 #include "base/ids.h"
@@ -16,9 +18,7 @@ class LagClock {
   // `end` was asked for at `asked_ms`.
   void see(SourceOffset end, std::int64_t asked_ms) {
     if (!sightings_.empty() && sightings_.back().end >= end) sightings_.pop_back();
-    // Dropping every other sighting bounds memory, and errs towards more lag.
-    if (sightings_.size() >= 64)
-      std::erase_if(sightings_, [keep = false](const Sighting&) mutable { return !(keep = !keep); });
+    if (sightings_.size() >= 64) thin_out();
     sightings_.push_back({end, asked_ms});
   }
 
@@ -36,6 +36,13 @@ class LagClock {
     SourceOffset end;
     std::int64_t at_ms = 0;
   };
+
+  // Drops the sighting with the closest neighbours, which keeps the rest evenly spread and errs towards more lag.
+  void thin_out() {
+    const auto gap = [this](std::size_t i) { return sightings_[i + 1].at_ms - sightings_[i - 1].at_ms; };
+    const std::size_t least = std::ranges::min(std::views::iota(std::size_t{1}, sightings_.size() - 1), {}, gap);
+    sightings_.erase(sightings_.begin() + static_cast<std::ptrdiff_t>(least));
+  }
 
   std::int64_t caught_up_ms_;
   std::vector<Sighting> sightings_;
