@@ -23,6 +23,10 @@ class Budget {
         : account_(std::move(account)), bytes_(bytes), kept_(std::move(kept)) {
       account_->used += bytes_;
     }
+    void add(std::size_t bytes) {
+      bytes_ += bytes;
+      account_->used += bytes;
+    }
     Charge(const Charge&) = delete;
     Charge& operator=(const Charge&) = delete;
     ~Charge() {

@@ -11,7 +11,7 @@ using Found = std::map<std::string, Result<Address>>;
 
 Result<Address> address_in(const auto& answer, std::string_view key) {
   if (answer.error_code != protocol::ErrorCode::none) {
-    Error error = to_error(answer.error_code, fmt::format("finding the coordinator of '{}'", key));
+    Error error = to_error(answer.error_code, fmt::format("finding the coordinator of {:?}", key));
     if (answer.error_code == protocol::ErrorCode::coordinator_not_available) {
       error.fix =
           "if this lasts, check that the cluster has as many brokers as transaction.state.log.replication.factor and "

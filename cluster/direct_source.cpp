@@ -236,7 +236,7 @@ class DirectSource final : public Source {
         } else if (answer.diverging_epoch.end_offset >= 0) {
           report_truncation(*reader, std::min(asked->offset, SourceOffset{answer.diverging_epoch.end_offset}));
         } else {
-          deliver(*reader, Slice(buffer, answer.records.body.view()), answer);
+          deliver(*reader, answer, buffer);
         }
       }
     }
@@ -263,8 +263,9 @@ class DirectSource final : public Source {
     }
   }
 
-  void deliver(Reader& reader, const Slice& record_set, const FetchResponse::Partition& answer) {
+  void deliver(Reader& reader, const FetchResponse::Partition& answer, const std::shared_ptr<Budget::Charge>& buffer) {
     reader.trouble.reset();
+    const Slice record_set(buffer, answer.records.body.view());
     if (record_set.empty()) return;
     std::vector<protocol::AbortedTransaction> aborted;
     if (answer.aborted_transactions) {
@@ -277,6 +278,8 @@ class DirectSource final : public Source {
       reader.position = {records.next, records.last_epoch};
       update_session(reader);
       charge_reencoded(records, record_set.view());
+      // For batches of one small record, their places in a growing queue outweigh them.
+      buffer->add(3 * sizeof(protocol::Batch) * records.batches.size());
       listener_.on_records(reader.place.id, std::move(records));
     } else if (records.damage && ++reader.strikes <= strikes_allowed) {
       stray(reader, records.damage->error);

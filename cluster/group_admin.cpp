@@ -15,7 +15,7 @@ using protocol::OffsetFetchRequest;
 
 // Older versions put one group's answer at the top of the response, in the same fields.
 Result<Commits> commits_in(const auto& answer, std::string_view group) {
-  const auto refusal = [&](ErrorCode code) { return fail(to_error(code, fmt::format("reading group '{}'", group))); };
+  const auto refusal = [&](ErrorCode code) { return fail(to_error(code, fmt::format("reading group {:?}", group))); };
   Commits commits;
   if (answer.error_code == ErrorCode::group_id_not_found) return commits;
   if (answer.error_code != ErrorCode::none) return refusal(answer.error_code);
@@ -140,7 +140,7 @@ Task<Result<>> GroupAdmin::commit_to(Address address, std::string group, const C
       if (partition.error_code == ErrorCode::none) continue;
       co_return fail(to_error(
           partition.error_code,
-          fmt::format("committing {} for group '{}'", TopicPartition{topic.name, partition.partition_index}, group)));
+          fmt::format("committing {} for group {:?}", TopicPartition{topic.name, partition.partition_index}, group)));
     }
   }
   co_return {};
