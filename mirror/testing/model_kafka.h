@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/loop.h"
+#include "cluster/testing/dice.h"
 #include "mirror/testing/model_log.h"
 #include "protocol/cluster_messages.h"
 #include "protocol/group_messages.h"
@@ -14,21 +15,6 @@
 #include "protocol/wire.h"
 
 namespace antipode::mirror::model {
-
-// Draws from the loop's generator, so that its seed replays a run.
-class Dice {
- public:
-  explicit Dice(Loop& loop) : loop_(loop) {}
-
-  [[nodiscard]] std::int64_t below(std::int64_t limit) const {
-    return static_cast<std::int64_t>(loop_.random() % static_cast<std::uint64_t>(limit));
-  }
-  [[nodiscard]] bool per_mille(std::int64_t chance) const { return below(1000) < chance; }
-  [[nodiscard]] Duration up_to(Duration longest) const { return Duration(1 + below(longest.count())); }
-
- private:
-  Loop& loop_;
-};
 
 // A cluster of one broker, with what a mirror asks of it. It has no consumer groups.
 class Kafka {
@@ -94,7 +80,7 @@ class Kafka {
   Task<> write_marker(TopicPartition at, Producer producer, bool commit);
 
   Loop& loop_;
-  Dice dice_;
+  cluster::Dice dice_;
   std::string name_;
   std::map<std::string, Topic> topics_;
   std::int64_t producer_ids_ = 0;

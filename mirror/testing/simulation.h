@@ -8,10 +8,13 @@
 #include <vector>
 
 #include "base/testing/virtual_loop.h"
+#include "cluster/testing/model_network.h"
 #include "mirror/supervisor.h"
-#include "mirror/testing/model_network.h"
+#include "mirror/testing/model_kafka.h"
 
 namespace antipode::mirror::model {
+
+using Network = cluster::ModelNetwork<Kafka>;
 
 // Two model clusters, two hosts that can run the flow between them, and one topic.
 class Simulation {
@@ -49,7 +52,7 @@ class Simulation {
   void expect_exact_mirror();
 
   testing::VirtualLoop loop;
-  Dice dice{loop};
+  cluster::Dice dice{loop};
   Kafka source{loop, "east"};
   Kafka target{loop, "west"};
   Network::Faults network_faults;
