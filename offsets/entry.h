@@ -42,9 +42,7 @@ void describe(T& value, Fields& fields) {
     fields(value.value);
   } else if constexpr (is_a<Plain, std::pair>) {
     fields(value.first, value.second);
-  } else if constexpr (std::same_as<Plain, PartitionId>) {
-    fields(value.topic, value.partition);
-  } else if constexpr (std::same_as<Plain, TopicPartition>) {
+  } else if constexpr (std::same_as<Plain, PartitionId> || std::same_as<Plain, TopicPartition>) {
     fields(value.topic, value.partition);
   } else if constexpr (std::same_as<Plain, Producer>) {
     fields(value.id, value.epoch);
