@@ -19,6 +19,7 @@ void Loop::run_until(const std::function<bool()>& done) {
     if (done()) return;
     const Time next_timer = timers_.empty() ? Time::max() : timers_.begin()->first;
     poll(ready_.empty() ? next_timer : Time::min());
+    resume_ready();  // Before the timers, so that what I/O has woken keeps its order.
     for (const Time present = now(); !timers_.empty() && timers_.begin()->first <= present;) {
       Wait& due = *timers_.begin()->second;
       due.cancel_timer();

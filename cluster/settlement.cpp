@@ -118,6 +118,7 @@ void Settlement::apply_remedy(offsets::Progress& progress) const {
     if (opening_.remedy == offsets::Remedy::restart) {
       const SourceOffset first_lost = progress.map.first_from(*lost_from_).value_or(checkpoint.source.offset);
       checkpoint.source = {std::max(first_lost, opening_.start)};
+      if (first_lost < opening_.start) checkpoint.exact_from = opening_.start;  // The source has lost them too.
     }
     progress.map.cut({unbounded}, *lost_from_);
     if (progress.map.empty()) checkpoint.exact_from = checkpoint.source.offset;

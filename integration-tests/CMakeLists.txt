@@ -31,6 +31,7 @@ set_tests_properties(integration.three-brokers PROPERTIES RUN_SERIAL ON)
 
 antipode_suites(slow long-waits "LongWaits")
 antipode_suites(slow old-formats "OldFormats")
+antipode_suites(slow scale "Scale")
 foreach(version 2.8.2 3.9.1)
   antipode_suites(slow harness-${version} Harness ANTIPODE_SOURCE_KAFKA=${version} ANTIPODE_TARGET_KAFKA=${version})
   set(core "Copying;StrictTarget;Topics;Groups;Crashes")

@@ -43,6 +43,7 @@ void Copier::reconcile() {
 
 void Copier::reconcile(Partition& partition) {
   const MirroredTopic& topic = topic_of(partition);
+  correct_journal(partition);
   if (partition.stage == Stage::opening || partition.stage == Stage::open)
     sink_->set_limits(partition.id, topic.limits);
   if (partition.stage == Stage::open) {
@@ -55,6 +56,18 @@ void Copier::reconcile(Partition& partition) {
     park(partition, *loss);
   } else if (partition.stage == Stage::closed && !topic.source_gone) {
     open(partition, {});
+  }
+}
+
+// A late write of an earlier worker can make the journal disagree with us about what is parked. While a write of our
+// own is on its way, this merely repeats it.
+void Copier::correct_journal(const Partition& partition) {
+  if (!flow_.state().topics.contains(partition.id.topic)) return;
+  const Problem* stored = flow_.state().problems.get(partition.id);
+  if (partition.parked && (stored == nullptr || stored->id != partition.parked->id)) {
+    flow_.journal().writer().append({offsets::Problems::put(partition.id, *partition.parked)});
+  } else if (partition.stage == Stage::open && stored != nullptr) {
+    flow_.journal().writer().append({offsets::Problems::remove(partition.id)});
   }
 }
 

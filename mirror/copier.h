@@ -44,6 +44,7 @@ class Copier final : private cluster::Source::Listener, private cluster::Sink::L
     return topics_.at(partition.id.topic);
   }
   void reconcile(Partition& partition);
+  void correct_journal(const Partition& partition);
   void reconcile_parked(Partition& partition);
   void reconcile_open(Partition& partition);
   void open(Partition& partition, cluster::Opening opening);

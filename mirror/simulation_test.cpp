@@ -304,6 +304,14 @@ TEST_F(Mirror, SendsNothingOnceItsLeaseHasRunOut) {
   expect_exact_mirror();
 }
 
+TEST_F(Mirror, ClearsADeadDaemonsProblemThatLandsLate) {
+  const offsets::Entry entry = offsets::Problems::put(id(), {.message = "long past", .id = 7});
+  target.topics().at(journal_topic()).logs.front().append({}, {{.key = entry.key, .value = entry.value}});
+  ASSERT_EQ(read_journal().problems.size(), 1);
+  loop.run_for(3s);
+  EXPECT_EQ(read_journal().problems.size(), 0);
+}
+
 TEST_F(Mirror, KeepsItsOwnMirrorWhenADeadDaemonsAnnouncementLandsLate) {
   offsets::TopicRecord announced = read_journal().topics.at(id().topic);
   announced.target_id = {};

@@ -98,7 +98,18 @@ void FlowState::forget(Uuid topic, Entries& out) {
 
 void FlowState::record(PartitionId id, std::int64_t now_ms, const Incident& incident, Entries& out) const {
   const auto earlier = incidents.under(id);
-  if (std::ranges::distance(earlier) >= incidents_kept) out.push_back(Incidents::remove(earlier.front().first));
+  if (std::ranges::distance(earlier) >= incidents_kept) {
+    // The next one takes over the oldest one's range, so that translations there stay inexact.
+    const auto& [oldest_key, oldest] = earlier.front();
+    auto [heir_key, heir] = *std::next(earlier.begin());
+    if (oldest.from < oldest.to) {
+      const bool has_range = heir.from < heir.to;
+      heir.from = has_range ? std::min(heir.from, oldest.from) : oldest.from;
+      heir.to = has_range ? std::max(heir.to, oldest.to) : oldest.to;
+      out.push_back(Incidents::put(heir_key, heir));
+    }
+    out.push_back(Incidents::remove(oldest_key));
+  }
   // Never under the time of an earlier one, even if the clock steps back.
   out.push_back(
       Incidents::put({id, earlier.empty() ? now_ms : std::max(now_ms, earlier.back().first.second + 1)}, incident));

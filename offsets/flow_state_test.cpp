@@ -99,11 +99,14 @@ TEST(FlowState, KeepsOnlyTheNewestIncidentsEvenIfTheClockStepsBack) {
   FlowState state;
   for (int number = 0; number < 40; ++number) {
     Entries entries;
-    state.record(id, 1000 - number, {.message = std::to_string(number)}, entries);
+    state.record(id, 1000 - number,
+                 {.message = std::to_string(number), .from = {10L * number}, .to = {10L * number + 5}}, entries);
     apply_all(state, entries);
   }
   EXPECT_EQ(state.incidents.size(), 16);
   EXPECT_EQ(state.incidents.begin()->second.message, "24");
+  EXPECT_EQ(state.incidents.begin()->second.from.value, 0);
+  EXPECT_EQ(state.incidents.begin()->second.to.value, 245);
   EXPECT_EQ(state.incidents.rbegin()->second.message, "39");
 }
 
