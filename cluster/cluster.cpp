@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "protocol/cluster_messages.h"
 
@@ -75,8 +76,7 @@ Task<Result<>> Cluster::read_metadata() {
   };
   // A broker that is cut off from its controller answers with stale news, so now and then another gets a turn.
   if (loop().random() % 16 != 0) consider(informant_);
-  std::vector<Address> known;
-  for (const auto& [id, address] : metadata_.brokers) known.push_back(address);
+  auto known = std::ranges::to<std::vector>(std::views::values(metadata_.brokers));
   if (!known.empty())
     std::ranges::rotate(known, known.begin() + static_cast<std::ptrdiff_t>(loop().random() % known.size()));
   std::ranges::for_each(known, consider);

@@ -89,7 +89,7 @@ std::optional<offsets::Translation<TargetOffset>> place_on_target(const offsets:
 
 bool all_ours(const offsets::FlowState& state, const std::string& group, const Positions& on_target) {
   const GroupRecord* record = state.groups.get(group);
-  return std::ranges::all_of(on_target, [&](const auto& entry) {
+  return std::ranges::all_of(on_target, [&](const Positions::value_type& entry) {
     const auto& [id, commit] = entry;
     return (record != nullptr && lists(record->ours, id, commit.offset)) ||
            std::ranges::any_of(state.claims.under(group),

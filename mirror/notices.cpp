@@ -52,7 +52,7 @@ offsets::Notice notice_of(const offsets::Problem& problem, std::string_view flow
 
 offsets::Notice notice_of(const Error& error, Side side) {
   const std::string_view name = side == Side::source ? "source" : "target";
-  const auto fix_or = [&](std::string usual) { return error.fix.empty() ? std::move(usual) : error.fix; };
+  const auto fix_or = [&](const std::string& usual) { return error.fix.empty() ? usual : error.fix; };
   const std::string message = error.where.empty() ? error.what : fmt::format("{}: {}", error.where, error.what);
   if (protocol::is_denial(static_cast<protocol::ErrorCode>(error.code))) {
     return {"not_authorized", message, fix_or(fmt::format("grant that right on the {}", name))};
