@@ -1,6 +1,7 @@
 #include "mirror/group_plan.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace antipode::mirror {
 namespace {
@@ -90,10 +91,11 @@ std::optional<offsets::Translation<TargetOffset>> place_on_target(const offsets:
 bool all_ours(const offsets::FlowState& state, const std::string& group, const Positions& on_target) {
   const GroupRecord* record = state.groups.get(group);
   return std::ranges::all_of(on_target, [&](const Positions::value_type& entry) {
-    const auto& [id, commit] = entry;
-    return (record != nullptr && lists(record->ours, id, commit.offset)) ||
-           std::ranges::any_of(state.claims.under(group),
-                               [&](const auto& claim) { return lists(claim.second, id, commit.offset); });
+    const auto covers = [&](const offsets::OwnPositions& ours) {
+      return lists(ours, entry.first, entry.second.offset);
+    };
+    return (record != nullptr && covers(record->ours)) ||
+           std::ranges::any_of(std::views::values(state.claims.under(group)), covers);
   });
 }
 
