@@ -79,6 +79,7 @@ constexpr std::array known_errors{
     KnownError{.code = unknown_producer_id, .name = "UNKNOWN_PRODUCER_ID"},
     KnownError{.code = reassignment_in_progress, .name = "REASSIGNMENT_IN_PROGRESS"},
     KnownError{.code = invalid_principal_type, .name = "INVALID_PRINCIPAL_TYPE"},
+    KnownError{.code = non_empty_group, .name = "NON_EMPTY_GROUP"},
     KnownError{.code = group_id_not_found, .name = "GROUP_ID_NOT_FOUND"},
     KnownError{.code = fetch_session_id_not_found, .name = "FETCH_SESSION_ID_NOT_FOUND", .retriable = true},
     KnownError{.code = invalid_fetch_session_epoch, .name = "INVALID_FETCH_SESSION_EPOCH", .retriable = true},

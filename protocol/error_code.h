@@ -72,6 +72,7 @@ enum class ErrorCode : std::int16_t {
   unknown_producer_id = 59,
   reassignment_in_progress = 60,
   invalid_principal_type = 67,
+  non_empty_group = 68,
   group_id_not_found = 69,
   fetch_session_id_not_found = 70,
   invalid_fetch_session_epoch = 71,

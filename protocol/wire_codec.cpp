@@ -72,6 +72,8 @@ void Encoder::write(const std::string& text) {
 
 void Encoder::write(const std::optional<std::string>& text) { text ? write(*text) : write_length<std::int16_t>(-1); }
 
+void Encoder::write(const Slice& bytes) { write(RecordSet{.body = bytes}); }
+
 void Encoder::write(const RecordSet& records) {
   write_length<std::int32_t>(std::ssize(records.head) + std::ssize(records.body));
   bytes_ += records.head;
@@ -108,6 +110,9 @@ void Decoder::read(std::string& text) { read_not_null(text); }
 void Decoder::read(std::optional<std::string>& text) {
   text = read_length<std::int16_t>().transform([&](std::size_t size) { return std::string(in_.bytes(size)); });
 }
+
+// These are copied, since they may be kept for long.
+void Decoder::read(Slice& bytes) { bytes = Slice(std::string(in_.bytes(read_length<std::int32_t>().value_or(0)))); }
 
 void Decoder::read(RecordSet& records) {
   // An empty set must not keep the frame's buffer alive.

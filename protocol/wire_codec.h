@@ -81,6 +81,7 @@ class Encoder {
   void write(const Uuid& id);
   void write(const std::string& text);
   void write(const std::optional<std::string>& text);
+  void write(const Slice& bytes);
   void write(const RecordSet& records);
 
   template <class T>
@@ -187,6 +188,7 @@ class Decoder {
   void read(Uuid& id);
   void read(std::string& text);
   void read(std::optional<std::string>& text);
+  void read(Slice& bytes);
   void read(RecordSet& records);
 
   template <class T>

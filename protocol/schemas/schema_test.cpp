@@ -60,6 +60,7 @@ struct OurFields {
   void add(const Line& line, ErrorCode code) { add(line, "error_code", std::to_string(std::to_underlying(code))); }
   void add(const Line& line, const std::string& value) { add(line, "string", value); }
   void add(const Line& line, const Uuid& /*value*/) { add(line, "uuid", ""); }
+  void add(const Line& line, const Slice& /*value*/) { add(line, "bytes", ""); }
   void add(Line line, const RecordSet& /*value*/) {
     line.nullable = true;
     add(line, "records", "");

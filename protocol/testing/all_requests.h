@@ -15,7 +15,9 @@ using AllRequests =
     ::testing::Types<ProduceRequest, FetchRequest, ListOffsetsRequest, ApiVersionsRequest, MetadataRequest,
                      CreateTopicsRequest, CreatePartitionsRequest, DescribeConfigsRequest,
                      IncrementalAlterConfigsRequest, FindCoordinatorRequest, ListGroupsRequest, OffsetFetchRequest,
-                     OffsetCommitRequest, InitProducerIdRequest, AddPartitionsToTxnRequest, EndTxnRequest>;
+                     OffsetCommitRequest, JoinGroupRequest, SyncGroupRequest, HeartbeatRequest, LeaveGroupRequest,
+                     DescribeGroupsRequest, DeleteGroupsRequest, TxnOffsetCommitRequest, OffsetDeleteRequest,
+                     InitProducerIdRequest, AddPartitionsToTxnRequest, EndTxnRequest>;
 
 struct ApiNames {
   template <class Request>

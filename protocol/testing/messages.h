@@ -36,6 +36,7 @@ struct Filler {
   void fill(ErrorCode& code) { code = static_cast<ErrorCode>(pick(-1, 200)); }
   void fill(Uuid& id) { id.bytes.at(pick(0, 15)) = static_cast<std::uint8_t>(pick(0, 255)); }
   void fill(std::string& text) { text = pick_bytes(one_in(8) ? 300 : 4); }
+  void fill(Slice& bytes) { bytes = Slice(pick_bytes(one_in(8) ? 3000 : 4)); }
   void fill(RecordSet& records) { records = {.head = pick_bytes(61), .body = Slice(pick_bytes(one_in(2) ? 3000 : 1))}; }
   template <class T>
   void fill(std::optional<T>& value) {
@@ -66,6 +67,7 @@ struct Printer {
   void print(ErrorCode code) { text += format_as(code); }
   void print(const Uuid& id) { text.append(id.bytes.begin(), id.bytes.end()); }
   void print(const std::string& value) { text += '"' + value + '"'; }
+  void print(const Slice& bytes) { text += bytes.view(); }
   void print(const RecordSet& records) { text.append(records.head).append(records.body.view()); }
   template <class T>
   void print(const std::optional<T>& value) {
