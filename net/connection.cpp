@@ -47,13 +47,13 @@ Task<> Connection::connect() {
 }
 
 Result<std::int16_t> Connection::version(const protocol::Api& api) const {
+  const std::int16_t oldest = std::max(api.versions.min, api.client_floor);
   if (const auto theirs = versions_.find(api.key); theirs != versions_.end()) {
     const std::int16_t newest = std::min(api.versions.max, theirs->second.max);
-    if (newest >= std::max(api.versions.min, theirs->second.min)) return newest;
+    if (newest >= std::max(oldest, theirs->second.min)) return newest;
   }
-  return fail(
-      fmt::format("{} does not offer {} in versions {} to {}", address_, api.name, api.versions.min, api.versions.max),
-      "use Apache Kafka 2.8 or later");
+  return fail(fmt::format("{} does not offer {} in versions {} to {}", address_, api.name, oldest, api.versions.max),
+              "use Apache Kafka 2.8 or later");
 }
 
 std::shared_ptr<Connection::Exchange> Connection::send(protocol::Frame frame, Duration hold) {

@@ -11,5 +11,7 @@ ANTIPODE_INSTANTIATE_CODEC(CreatePartitionsRequest);
 ANTIPODE_INSTANTIATE_CODEC(DescribeConfigsRequest);
 ANTIPODE_INSTANTIATE_CODEC(IncrementalAlterConfigsRequest);
 ANTIPODE_INSTANTIATE_CODEC(FindCoordinatorRequest);
+ANTIPODE_INSTANTIATE_CODEC(AlterConfigsRequest);
+ANTIPODE_INSTANTIATE_CODEC(DeleteTopicsRequest);
 
 }  // namespace antipode::protocol

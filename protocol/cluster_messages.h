@@ -26,20 +26,62 @@ struct ApiVersionsResponse {
     }
   };
 
+  struct SupportedFeature {
+    std::string name;
+    std::int16_t min_version = 0;
+    std::int16_t max_version = 0;
+
+    bool operator==(const SupportedFeature&) const = default;
+    static void describe(auto& self, auto& field) {
+      field("name", self.name);
+      field("min_version", self.min_version);
+      field("max_version", self.max_version);
+    }
+  };
+
+  struct FinalizedFeature {
+    std::string name;
+    std::int16_t max_version_level = 0;
+    std::int16_t min_version_level = 0;
+
+    bool operator==(const FinalizedFeature&) const = default;
+    static void describe(auto& self, auto& field) {
+      field("name", self.name);
+      field("max_version_level", self.max_version_level);
+      field("min_version_level", self.min_version_level);
+    }
+  };
+
   ErrorCode error_code = ErrorCode::none;
   std::vector<ApiKey> api_keys;
+  std::int32_t throttle_time_ms = 0;
+  std::vector<SupportedFeature> supported_features;
+  std::int64_t finalized_features_epoch = -1;
+  std::vector<FinalizedFeature> finalized_features;
+  bool zk_migration_ready = false;
 
   static void describe(auto& self, auto& field) {
     field("error_code", self.error_code);
     field("api_keys", self.api_keys);
+    field("throttle_time_ms", self.throttle_time_ms, since(1));
+    field("supported_features", self.supported_features, FieldRule{.versions = since(3), .tag = 0});
+    field("finalized_features_epoch", self.finalized_features_epoch, FieldRule{.versions = since(3), .tag = 1});
+    field("finalized_features", self.finalized_features, FieldRule{.versions = since(3), .tag = 2});
+    field("zk_migration_ready", self.zk_migration_ready, FieldRule{.versions = since(3), .tag = 3});
   }
 };
 
 struct ApiVersionsRequest {
   using Response = ApiVersionsResponse;
-  static constexpr Api api{.key = 18, .name = "ApiVersions", .versions = between(0, 0), .flexible = since(3)};
+  static constexpr Api api{.key = 18, .name = "ApiVersions", .versions = between(0, 4), .flexible = since(3)};
 
-  static void describe(auto& /*self*/, auto& /*field*/) {}
+  std::string client_software_name;
+  std::string client_software_version;
+
+  static void describe(auto& self, auto& field) {
+    field("client_software_name", self.client_software_name, since(3));
+    field("client_software_version", self.client_software_version, since(3));
+  }
 };
 
 struct MetadataResponse {
@@ -53,7 +95,7 @@ struct MetadataResponse {
       field("node_id", self.node_id);
       field("host", self.host);
       field("port", self.port);
-      field("rack", self.rack);
+      field("rack", self.rack, since(1));
     }
   };
 
@@ -70,10 +112,10 @@ struct MetadataResponse {
       field("error_code", self.error_code);
       field("partition_index", self.partition_index);
       field("leader_id", self.leader_id);
-      field("leader_epoch", self.leader_epoch);
+      field("leader_epoch", self.leader_epoch, since(7));
       field("replica_nodes", self.replica_nodes);
       field("isr_nodes", self.isr_nodes);
-      field("offline_replicas", self.offline_replicas);
+      field("offline_replicas", self.offline_replicas, since(5));
     }
   };
 
@@ -88,10 +130,10 @@ struct MetadataResponse {
     static void describe(auto& self, auto& field) {
       field("error_code", self.error_code);
       field("name", self.name, FieldRule{.nullable = since(12)});
-      field("topic_id", self.topic_id);
-      field("is_internal", self.is_internal);
+      field("topic_id", self.topic_id, since(10));
+      field("is_internal", self.is_internal, since(1));
       field("partitions", self.partitions);
-      field("topic_authorized_operations", self.topic_authorized_operations);
+      field("topic_authorized_operations", self.topic_authorized_operations, since(8));
     }
   };
 
@@ -103,26 +145,27 @@ struct MetadataResponse {
   std::int32_t cluster_authorized_operations = std::numeric_limits<std::int32_t>::min();
 
   static void describe(auto& self, auto& field) {
-    field("throttle_time_ms", self.throttle_time_ms);
+    field("throttle_time_ms", self.throttle_time_ms, since(3));
     field("brokers", self.brokers);
-    field("cluster_id", self.cluster_id);
-    field("controller_id", self.controller_id);
+    field("cluster_id", self.cluster_id, since(2));
+    field("controller_id", self.controller_id, since(1));
     field("topics", self.topics);
-    field("cluster_authorized_operations", self.cluster_authorized_operations, until(10));
+    field("cluster_authorized_operations", self.cluster_authorized_operations, between(8, 10));
   }
 };
 
 struct MetadataRequest {
   using Response = MetadataResponse;
-  static constexpr Api api{.key = 3, .name = "Metadata", .versions = between(10, 12), .flexible = since(9)};
+  static constexpr Api api{
+      .key = 3, .name = "Metadata", .versions = between(0, 12), .flexible = since(9), .client_floor = 10};
 
   struct Topic {
     Uuid topic_id;
     std::optional<std::string> name;
 
     static void describe(auto& self, auto& field) {
-      field("topic_id", self.topic_id);
-      field("name", self.name);
+      field("topic_id", self.topic_id, since(10));
+      field("name", self.name, FieldRule{.nullable = since(10)});
     }
   };
 
@@ -132,10 +175,10 @@ struct MetadataRequest {
   bool include_topic_authorized_operations = false;
 
   static void describe(auto& self, auto& field) {
-    field("topics", self.topics);
-    field("allow_auto_topic_creation", self.allow_auto_topic_creation);
-    field("include_cluster_authorized_operations", self.include_cluster_authorized_operations, until(10));
-    field("include_topic_authorized_operations", self.include_topic_authorized_operations);
+    field("topics", self.topics, FieldRule{.nullable = since(1)});
+    field("allow_auto_topic_creation", self.allow_auto_topic_creation, since(4));
+    field("include_cluster_authorized_operations", self.include_cluster_authorized_operations, between(8, 10));
+    field("include_topic_authorized_operations", self.include_topic_authorized_operations, since(8));
   }
 };
 
@@ -171,10 +214,10 @@ struct CreateTopicsResponse {
       field("topic_id", self.topic_id, since(7));
       field("error_code", self.error_code);
       field("error_message", self.error_message);
-      field("topic_config_error_code", self.topic_config_error_code, FieldRule{.tag = 0});
-      field("num_partitions", self.num_partitions);
-      field("replication_factor", self.replication_factor);
-      field("configs", self.configs);
+      field("topic_config_error_code", self.topic_config_error_code, FieldRule{.versions = since(5), .tag = 0});
+      field("num_partitions", self.num_partitions, since(5));
+      field("replication_factor", self.replication_factor, since(5));
+      field("configs", self.configs, since(5));
     }
   };
 
@@ -189,7 +232,8 @@ struct CreateTopicsResponse {
 
 struct CreateTopicsRequest {
   using Response = CreateTopicsResponse;
-  static constexpr Api api{.key = 19, .name = "CreateTopics", .versions = between(5, 7), .flexible = since(5)};
+  static constexpr Api api{
+      .key = 19, .name = "CreateTopics", .versions = between(2, 7), .flexible = since(5), .client_floor = 5};
 
   struct Assignment {
     std::int32_t partition_index = 0;
@@ -262,7 +306,8 @@ struct CreatePartitionsResponse {
 
 struct CreatePartitionsRequest {
   using Response = CreatePartitionsResponse;
-  static constexpr Api api{.key = 37, .name = "CreatePartitions", .versions = between(2, 3), .flexible = since(2)};
+  static constexpr Api api{
+      .key = 37, .name = "CreatePartitions", .versions = between(0, 3), .flexible = since(2), .client_floor = 2};
 
   struct Assignment {
     std::vector<std::int32_t> broker_ids;
@@ -323,8 +368,8 @@ struct DescribeConfigsResponse {
       field("config_source", self.config_source);
       field("is_sensitive", self.is_sensitive);
       field("synonyms", self.synonyms);
-      field("config_type", self.config_type);
-      field("documentation", self.documentation);
+      field("config_type", self.config_type, since(3));
+      field("documentation", self.documentation, since(3));
     }
   };
 
@@ -355,7 +400,8 @@ struct DescribeConfigsResponse {
 
 struct DescribeConfigsRequest {
   using Response = DescribeConfigsResponse;
-  static constexpr Api api{.key = 32, .name = "DescribeConfigs", .versions = between(4, 4), .flexible = since(4)};
+  static constexpr Api api{
+      .key = 32, .name = "DescribeConfigs", .versions = between(1, 4), .flexible = since(4), .client_floor = 4};
 
   struct Resource {
     std::int8_t resource_type = 0;
@@ -376,7 +422,7 @@ struct DescribeConfigsRequest {
   static void describe(auto& self, auto& field) {
     field("resources", self.resources);
     field("include_synonyms", self.include_synonyms);
-    field("include_documentation", self.include_documentation);
+    field("include_documentation", self.include_documentation, since(3));
   }
 };
 
@@ -407,7 +453,7 @@ struct IncrementalAlterConfigsResponse {
 struct IncrementalAlterConfigsRequest {
   using Response = IncrementalAlterConfigsResponse;
   static constexpr Api api{
-      .key = 44, .name = "IncrementalAlterConfigs", .versions = between(1, 1), .flexible = since(1)};
+      .key = 44, .name = "IncrementalAlterConfigs", .versions = between(0, 1), .flexible = since(1), .client_floor = 1};
 
   struct Config {
     std::string name;
@@ -442,6 +488,81 @@ struct IncrementalAlterConfigsRequest {
   }
 };
 
+// Replaces all of a resource's settings.
+struct AlterConfigsRequest {
+  using Response = IncrementalAlterConfigsResponse;
+  static constexpr Api api{.key = 33, .name = "AlterConfigs", .versions = between(0, 2), .flexible = since(2)};
+
+  struct Resource {
+    std::int8_t resource_type = 0;
+    std::string resource_name;
+    std::vector<CreateTopicsRequest::Config> configs;
+
+    static void describe(auto& self, auto& field) {
+      field("resource_type", self.resource_type);
+      field("resource_name", self.resource_name);
+      field("configs", self.configs);
+    }
+  };
+
+  std::vector<Resource> resources;
+  bool validate_only = false;
+
+  static void describe(auto& self, auto& field) {
+    field("resources", self.resources);
+    field("validate_only", self.validate_only);
+  }
+};
+
+struct DeleteTopicsResponse {
+  struct Topic {
+    std::optional<std::string> name;
+    Uuid topic_id;
+    ErrorCode error_code = ErrorCode::none;
+    std::optional<std::string> error_message;
+
+    static void describe(auto& self, auto& field) {
+      field("name", self.name, FieldRule{.nullable = since(6)});
+      field("topic_id", self.topic_id, since(6));
+      field("error_code", self.error_code);
+      field("error_message", self.error_message, since(5));
+    }
+  };
+
+  std::int32_t throttle_time_ms = 0;
+  std::vector<Topic> responses;
+
+  static void describe(auto& self, auto& field) {
+    field("throttle_time_ms", self.throttle_time_ms);
+    field("responses", self.responses);
+  }
+};
+
+struct DeleteTopicsRequest {
+  using Response = DeleteTopicsResponse;
+  static constexpr Api api{.key = 20, .name = "DeleteTopics", .versions = between(1, 6), .flexible = since(4)};
+
+  struct Topic {
+    std::optional<std::string> name;
+    Uuid topic_id;
+
+    static void describe(auto& self, auto& field) {
+      field("name", self.name);
+      field("topic_id", self.topic_id);
+    }
+  };
+
+  std::vector<Topic> topics;
+  std::vector<std::string> topic_names;
+  std::int32_t timeout_ms = 0;
+
+  static void describe(auto& self, auto& field) {
+    field("topics", self.topics, since(6));
+    field("topic_names", self.topic_names, until(5));
+    field("timeout_ms", self.timeout_ms);
+  }
+};
+
 struct FindCoordinatorResponse {
   struct Coordinator {
     std::string key;
@@ -470,9 +591,9 @@ struct FindCoordinatorResponse {
   std::vector<Coordinator> coordinators;
 
   static void describe(auto& self, auto& field) {
-    field("throttle_time_ms", self.throttle_time_ms);
+    field("throttle_time_ms", self.throttle_time_ms, since(1));
     field("error_code", self.error_code, until(3));
-    field("error_message", self.error_message, until(3));
+    field("error_message", self.error_message, between(1, 3));
     field("node_id", self.node_id, until(3));
     field("host", self.host, until(3));
     field("port", self.port, until(3));
@@ -482,7 +603,8 @@ struct FindCoordinatorResponse {
 
 struct FindCoordinatorRequest {
   using Response = FindCoordinatorResponse;
-  static constexpr Api api{.key = 10, .name = "FindCoordinator", .versions = between(3, 4), .flexible = since(3)};
+  static constexpr Api api{
+      .key = 10, .name = "FindCoordinator", .versions = between(0, 4), .flexible = since(3), .client_floor = 3};
 
   std::string key;
   std::int8_t key_type = 0;
@@ -490,7 +612,7 @@ struct FindCoordinatorRequest {
 
   static void describe(auto& self, auto& field) {
     field("key", self.key, until(3));
-    field("key_type", self.key_type);
+    field("key_type", self.key_type, since(1));
     field("coordinator_keys", self.coordinator_keys, since(4));
   }
 };

@@ -50,7 +50,7 @@ struct ProduceResponse {
       field("error_code", self.error_code);
       field("base_offset", self.base_offset);
       field("log_append_time_ms", self.log_append_time_ms);
-      field("log_start_offset", self.log_start_offset);
+      field("log_start_offset", self.log_start_offset, since(5));
       field("record_errors", self.record_errors, since(8));
       field("error_message", self.error_message, since(8));
       field("current_leader", self.current_leader, FieldRule{.versions = since(10), .tag = 0});
@@ -97,7 +97,8 @@ struct ProduceResponse {
 
 struct ProduceRequest {
   using Response = ProduceResponse;
-  static constexpr Api api{.key = 0, .name = "Produce", .versions = between(7, 13), .flexible = since(9)};
+  static constexpr Api api{
+      .key = 0, .name = "Produce", .versions = between(3, 13), .flexible = since(9), .client_floor = 7};
 
   struct Partition {
     std::int32_t index = 0;
@@ -196,12 +197,12 @@ struct FetchResponse {
       field("error_code", self.error_code);
       field("high_watermark", self.high_watermark);
       field("last_stable_offset", self.last_stable_offset);
-      field("log_start_offset", self.log_start_offset);
-      field("diverging_epoch", self.diverging_epoch, FieldRule{.tag = 0});
-      field("current_leader", self.current_leader, FieldRule{.tag = 1});
-      field("snapshot_id", self.snapshot_id, FieldRule{.tag = 2});
+      field("log_start_offset", self.log_start_offset, since(5));
+      field("diverging_epoch", self.diverging_epoch, FieldRule{.versions = since(12), .tag = 0});
+      field("current_leader", self.current_leader, FieldRule{.versions = since(12), .tag = 1});
+      field("snapshot_id", self.snapshot_id, FieldRule{.versions = since(12), .tag = 2});
       field("aborted_transactions", self.aborted_transactions);
-      field("preferred_read_replica", self.preferred_read_replica);
+      field("preferred_read_replica", self.preferred_read_replica, since(11));
       field("records", self.records);
     }
   };
@@ -225,15 +226,16 @@ struct FetchResponse {
 
   static void describe(auto& self, auto& field) {
     field("throttle_time_ms", self.throttle_time_ms);
-    field("error_code", self.error_code);
-    field("session_id", self.session_id);
+    field("error_code", self.error_code, since(7));
+    field("session_id", self.session_id, since(7));
     field("responses", self.responses);
   }
 };
 
 struct FetchRequest {
   using Response = FetchResponse;
-  static constexpr Api api{.key = 1, .name = "Fetch", .versions = between(12, 13), .flexible = since(12)};
+  static constexpr Api api{
+      .key = 1, .name = "Fetch", .versions = between(4, 13), .flexible = since(12), .client_floor = 12};
 
   struct Partition {
     std::int32_t partition = 0;
@@ -245,10 +247,10 @@ struct FetchRequest {
 
     static void describe(auto& self, auto& field) {
       field("partition", self.partition);
-      field("current_leader_epoch", self.current_leader_epoch);
+      field("current_leader_epoch", self.current_leader_epoch, since(9));
       field("fetch_offset", self.fetch_offset);
-      field("last_fetched_epoch", self.last_fetched_epoch);
-      field("log_start_offset", self.log_start_offset);
+      field("last_fetched_epoch", self.last_fetched_epoch, since(12));
+      field("log_start_offset", self.log_start_offset, since(5));
       field("partition_max_bytes", self.partition_max_bytes);
     }
   };
@@ -290,17 +292,17 @@ struct FetchRequest {
   std::string rack_id;
 
   static void describe(auto& self, auto& field) {
-    field("cluster_id", self.cluster_id, FieldRule{.tag = 0});
+    field("cluster_id", self.cluster_id, FieldRule{.versions = since(12), .tag = 0});
     field("replica_id", self.replica_id);
     field("max_wait_ms", self.max_wait_ms);
     field("min_bytes", self.min_bytes);
     field("max_bytes", self.max_bytes);
     field("isolation_level", self.isolation_level);
-    field("session_id", self.session_id);
-    field("session_epoch", self.session_epoch);
+    field("session_id", self.session_id, since(7));
+    field("session_epoch", self.session_epoch, since(7));
     field("topics", self.topics);
-    field("forgotten_topics_data", self.forgotten_topics_data);
-    field("rack_id", self.rack_id);
+    field("forgotten_topics_data", self.forgotten_topics_data, since(7));
+    field("rack_id", self.rack_id, since(11));
   }
 };
 
@@ -317,7 +319,146 @@ struct ListOffsetsResponse {
       field("error_code", self.error_code);
       field("timestamp", self.timestamp);
       field("offset", self.offset);
+      field("leader_epoch", self.leader_epoch, since(4));
+    }
+  };
+
+  struct Topic {
+    std::string name;
+    std::vector<Partition> partitions;
+
+    static void describe(auto& self, auto& field) {
+      field("name", self.name);
+      field("partitions", self.partitions);
+    }
+  };
+
+  std::int32_t throttle_time_ms = 0;
+  std::vector<Topic> topics;
+
+  static void describe(auto& self, auto& field) {
+    field("throttle_time_ms", self.throttle_time_ms, since(2));
+    field("topics", self.topics);
+  }
+};
+
+struct ListOffsetsRequest {
+  using Response = ListOffsetsResponse;
+  static constexpr Api api{
+      .key = 2, .name = "ListOffsets", .versions = between(1, 7), .flexible = since(6), .client_floor = 5};
+
+  struct Partition {
+    std::int32_t partition_index = 0;
+    std::int32_t current_leader_epoch = -1;
+    std::int64_t timestamp = 0;
+
+    static void describe(auto& self, auto& field) {
+      field("partition_index", self.partition_index);
+      field("current_leader_epoch", self.current_leader_epoch, since(4));
+      field("timestamp", self.timestamp);
+    }
+  };
+
+  struct Topic {
+    std::string name;
+    std::vector<Partition> partitions;
+
+    static void describe(auto& self, auto& field) {
+      field("name", self.name);
+      field("partitions", self.partitions);
+    }
+  };
+
+  std::int32_t replica_id = 0;
+  std::int8_t isolation_level = 0;
+  std::vector<Topic> topics;
+
+  static void describe(auto& self, auto& field) {
+    field("replica_id", self.replica_id);
+    field("isolation_level", self.isolation_level, since(2));
+    field("topics", self.topics);
+  }
+};
+
+struct OffsetForLeaderEpochResponse {
+  struct Partition {
+    ErrorCode error_code = ErrorCode::none;
+    std::int32_t partition = 0;
+    std::int32_t leader_epoch = -1;
+    std::int64_t end_offset = -1;
+
+    static void describe(auto& self, auto& field) {
+      field("error_code", self.error_code);
+      field("partition", self.partition);
       field("leader_epoch", self.leader_epoch);
+      field("end_offset", self.end_offset);
+    }
+  };
+
+  struct Topic {
+    std::string topic;
+    std::vector<Partition> partitions;
+
+    static void describe(auto& self, auto& field) {
+      field("topic", self.topic);
+      field("partitions", self.partitions);
+    }
+  };
+
+  std::int32_t throttle_time_ms = 0;
+  std::vector<Topic> topics;
+
+  static void describe(auto& self, auto& field) {
+    field("throttle_time_ms", self.throttle_time_ms);
+    field("topics", self.topics);
+  }
+};
+
+struct OffsetForLeaderEpochRequest {
+  using Response = OffsetForLeaderEpochResponse;
+  static constexpr Api api{.key = 23, .name = "OffsetForLeaderEpoch", .versions = between(2, 4), .flexible = since(4)};
+
+  struct Partition {
+    std::int32_t partition = 0;
+    std::int32_t current_leader_epoch = -1;
+    std::int32_t leader_epoch = 0;
+
+    static void describe(auto& self, auto& field) {
+      field("partition", self.partition);
+      field("current_leader_epoch", self.current_leader_epoch);
+      field("leader_epoch", self.leader_epoch);
+    }
+  };
+
+  struct Topic {
+    std::string topic;
+    std::vector<Partition> partitions;
+
+    static void describe(auto& self, auto& field) {
+      field("topic", self.topic);
+      field("partitions", self.partitions);
+    }
+  };
+
+  std::int32_t replica_id = -2;
+  std::vector<Topic> topics;
+
+  static void describe(auto& self, auto& field) {
+    field("replica_id", self.replica_id, since(3));
+    field("topics", self.topics);
+  }
+};
+
+struct DeleteRecordsResponse {
+  struct Partition {
+    std::int32_t partition_index = 0;
+    std::int64_t low_watermark = 0;
+    ErrorCode error_code = ErrorCode::none;
+
+    static void describe(auto& self, auto& field) {
+      field("partition_index", self.partition_index);
+      field("low_watermark", self.low_watermark);
+      field("error_code", self.error_code);
     }
   };
 
@@ -340,19 +481,17 @@ struct ListOffsetsResponse {
   }
 };
 
-struct ListOffsetsRequest {
-  using Response = ListOffsetsResponse;
-  static constexpr Api api{.key = 2, .name = "ListOffsets", .versions = between(5, 7), .flexible = since(6)};
+struct DeleteRecordsRequest {
+  using Response = DeleteRecordsResponse;
+  static constexpr Api api{.key = 21, .name = "DeleteRecords", .versions = between(0, 2), .flexible = since(2)};
 
   struct Partition {
     std::int32_t partition_index = 0;
-    std::int32_t current_leader_epoch = -1;
-    std::int64_t timestamp = 0;
+    std::int64_t offset = 0;
 
     static void describe(auto& self, auto& field) {
       field("partition_index", self.partition_index);
-      field("current_leader_epoch", self.current_leader_epoch);
-      field("timestamp", self.timestamp);
+      field("offset", self.offset);
     }
   };
 
@@ -366,14 +505,12 @@ struct ListOffsetsRequest {
     }
   };
 
-  std::int32_t replica_id = 0;
-  std::int8_t isolation_level = 0;
   std::vector<Topic> topics;
+  std::int32_t timeout_ms = 0;
 
   static void describe(auto& self, auto& field) {
-    field("replica_id", self.replica_id);
-    field("isolation_level", self.isolation_level);
     field("topics", self.topics);
+    field("timeout_ms", self.timeout_ms);
   }
 };
 

@@ -28,8 +28,9 @@ constexpr Versions until(std::int16_t max) { return {.max = max}; }
 struct Api {
   std::int16_t key = 0;
   std::string_view name;
-  Versions versions;  // Those that we speak.
-  Versions flexible;  // Those with compact lengths and tagged fields.
+  Versions versions;              // Those that we speak.
+  Versions flexible;              // Those with compact lengths and tagged fields.
+  std::int16_t client_floor = 0;  // Our own client relies on what this version added; older ones are only served.
 };
 
 struct FieldRule {
@@ -47,6 +48,8 @@ concept Described = requires(T& message, int& field) { T::describe(message, fiel
 struct RecordSet {
   std::string head;
   Slice body;
+  // Bytes that follow `body` from a file. The frame counts them, and has an empty piece in their place.
+  std::size_t spliced = 0;
 };
 
 }  // namespace antipode::protocol

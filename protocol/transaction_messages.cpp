@@ -7,5 +7,6 @@ namespace antipode::protocol {
 ANTIPODE_INSTANTIATE_CODEC(InitProducerIdRequest);
 ANTIPODE_INSTANTIATE_CODEC(AddPartitionsToTxnRequest);
 ANTIPODE_INSTANTIATE_CODEC(EndTxnRequest);
+ANTIPODE_INSTANTIATE_CODEC(AddOffsetsToTxnRequest);
 
 }  // namespace antipode::protocol

@@ -27,7 +27,8 @@ struct InitProducerIdResponse {
 
 struct InitProducerIdRequest {
   using Response = InitProducerIdResponse;
-  static constexpr Api api{.key = 22, .name = "InitProducerId", .versions = between(1, 4), .flexible = since(2)};
+  static constexpr Api api{
+      .key = 22, .name = "InitProducerId", .versions = between(0, 4), .flexible = since(2), .client_floor = 1};
 
   std::optional<std::string> transactional_id;
   std::int32_t transaction_timeout_ms = 0;
@@ -74,7 +75,8 @@ struct AddPartitionsToTxnResponse {
 
 struct AddPartitionsToTxnRequest {
   using Response = AddPartitionsToTxnResponse;
-  static constexpr Api api{.key = 24, .name = "AddPartitionsToTxn", .versions = between(1, 3), .flexible = since(3)};
+  static constexpr Api api{
+      .key = 24, .name = "AddPartitionsToTxn", .versions = between(0, 3), .flexible = since(3), .client_floor = 1};
 
   struct Topic {
     std::string name;
@@ -111,7 +113,8 @@ struct EndTxnResponse {
 
 struct EndTxnRequest {
   using Response = EndTxnResponse;
-  static constexpr Api api{.key = 26, .name = "EndTxn", .versions = between(1, 3), .flexible = since(3)};
+  static constexpr Api api{
+      .key = 26, .name = "EndTxn", .versions = between(0, 3), .flexible = since(3), .client_floor = 1};
 
   std::string transactional_id;
   std::int64_t producer_id = 0;
@@ -123,6 +126,23 @@ struct EndTxnRequest {
     field("producer_id", self.producer_id);
     field("producer_epoch", self.producer_epoch);
     field("committed", self.committed);
+  }
+};
+
+struct AddOffsetsToTxnRequest {
+  using Response = EndTxnResponse;
+  static constexpr Api api{.key = 25, .name = "AddOffsetsToTxn", .versions = between(0, 3), .flexible = since(3)};
+
+  std::string transactional_id;
+  std::int64_t producer_id = 0;
+  std::int16_t producer_epoch = 0;
+  std::string group_id;
+
+  static void describe(auto& self, auto& field) {
+    field("transactional_id", self.transactional_id);
+    field("producer_id", self.producer_id);
+    field("producer_epoch", self.producer_epoch);
+    field("group_id", self.group_id);
   }
 };
 

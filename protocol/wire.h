@@ -26,6 +26,7 @@ struct RequestHeader {
   std::int16_t api_key = 0;
   std::int16_t version = 0;
   std::int32_t correlation_id = 0;
+  std::string_view client_id;  // Within the frame.
 };
 
 // Tells a server which request `frame`, without its length prefix, holds.

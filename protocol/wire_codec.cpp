@@ -45,7 +45,7 @@ void Encoder::write_response_header(std::int32_t correlation_id) {
 }
 
 Frame Encoder::finish() && {
-  std::size_t length = bytes_.size() - length_prefix_size;
+  std::size_t length = bytes_.size() - length_prefix_size + spliced_;
   for (const SharedPiece& piece : shared_) length += piece.bytes.size();
   ensure(std::in_range<std::int32_t>(length), "a frame fits its length prefix");
   store_big_endian(bytes_.data(), static_cast<std::int32_t>(length));
@@ -55,7 +55,7 @@ Frame Encoder::finish() && {
   frame.reserve((2 * shared_.size()) + 1);
   std::size_t position = 0;
   for (SharedPiece& piece : shared_) {
-    frame.push_back(own.share(own.view().substr(position, piece.position - position)));
+    if (piece.position > position) frame.push_back(own.share(own.view().substr(position, piece.position - position)));
     frame.push_back(std::move(piece.bytes));
     position = piece.position;
   }
@@ -75,13 +75,16 @@ void Encoder::write(const std::optional<std::string>& text) { text ? write(*text
 void Encoder::write(const Slice& bytes) { write(RecordSet{.body = bytes}); }
 
 void Encoder::write(const RecordSet& records) {
-  write_length<std::int32_t>(std::ssize(records.head) + std::ssize(records.body));
+  write_length<std::int32_t>(std::ssize(records.head) + std::ssize(records.body) +
+                             static_cast<std::int64_t>(records.spliced));
   bytes_ += records.head;
   if (records.body.size() < min_shared_size) {
     bytes_ += records.body.view();
   } else {
     shared_.push_back({.position = bytes_.size(), .bytes = records.body});
   }
+  if (records.spliced > 0) shared_.push_back({.position = bytes_.size()});
+  spliced_ += records.spliced;
 }
 
 Decoder::Decoder(const Api& api, std::int16_t version, const Slice& frame)
@@ -109,6 +112,8 @@ void Decoder::read(std::string& text) { read_not_null(text); }
 
 void Decoder::read(std::optional<std::string>& text) {
   text = read_length<std::int16_t>().transform([&](std::size_t size) { return std::string(in_.bytes(size)); });
+  // As in Kafka, so that any string which was read can be written in any version.
+  if (text && !std::in_range<std::int16_t>(text->size())) in_.reject();
 }
 
 // These are copied, since they may be kept for long.
@@ -133,8 +138,9 @@ Error Decoder::malformed(std::string_view kind) const {
 
 Result<RequestHeader> peek_request(const Slice& frame) {
   ByteReader in(frame.view());
-  const RequestHeader header = read_request_header(in);
+  RequestHeader header = read_request_header(in);
   if (!in.ok()) return fail(fmt::format("malformed request: {} bytes are too few for a header", frame.size()));
+  header.client_id = in.bytes(std::max<std::int16_t>(in.big_endian<std::int16_t>(), 0));
   return header;
 }
 

@@ -108,6 +108,7 @@ class Encoder {
   bool flexible_;
   std::string bytes_;
   std::vector<SharedPiece> shared_;
+  std::size_t spliced_ = 0;
 };
 
 // Reads one untrusted frame, which must outlive it.

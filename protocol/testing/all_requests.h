@@ -17,7 +17,8 @@ using AllRequests =
                      IncrementalAlterConfigsRequest, FindCoordinatorRequest, ListGroupsRequest, OffsetFetchRequest,
                      OffsetCommitRequest, JoinGroupRequest, SyncGroupRequest, HeartbeatRequest, LeaveGroupRequest,
                      DescribeGroupsRequest, DeleteGroupsRequest, TxnOffsetCommitRequest, OffsetDeleteRequest,
-                     InitProducerIdRequest, AddPartitionsToTxnRequest, EndTxnRequest>;
+                     InitProducerIdRequest, AddPartitionsToTxnRequest, EndTxnRequest, AddOffsetsToTxnRequest,
+                     AlterConfigsRequest, DeleteTopicsRequest, OffsetForLeaderEpochRequest, DeleteRecordsRequest>;
 
 struct ApiNames {
   template <class Request>
