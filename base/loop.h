@@ -64,6 +64,8 @@ class Loop {
   // Runs blocking work off this thread, one piece at a time. It may outlive a cancelled caller, so it must own its
   // data.
   virtual Task<> offload(std::function<void()> work) = 0;
+  // The same, but beside other such work and in no order.
+  virtual Task<> offload_parallel(std::function<void()> work) = 0;
 
   Wait sleep(Duration span) { return {*this, nullptr, now() + span}; }
   // Lets all that is ready now run first.

@@ -268,13 +268,10 @@ class AsioRuntime final : public Runtime {
   }
   std::uint64_t random() override { return std::uniform_int_distribution<std::uint64_t>()(random_); }
 
-  Task<> offload(std::function<void()> work) override {
-    const auto done = std::make_shared<Signal>(*this);
-    asio::post(pool_, [this, work = std::move(work), done]() mutable {
-      work();
-      asio::post(io_, [done = std::move(done)] { done->notify(); });
-    });
-    co_await done->wait();
+  Task<> offload(std::function<void()> work) override { return run_on(pool_, std::move(work)); }
+  Task<> offload_parallel(std::function<void()> work) override {
+    if (!parallel_pool_) parallel_pool_.emplace(parallel_threads);
+    return run_on(*parallel_pool_, std::move(work));
   }
 
   std::unique_ptr<Channel> connect(const Address& address, Channel::Listener& listener) override {
@@ -305,6 +302,17 @@ class AsioRuntime final : public Runtime {
   }
 
  private:
+  static constexpr std::size_t parallel_threads = 8;  // They mostly wait for the disk.
+
+  Task<> run_on(asio::thread_pool& pool, std::function<void()> work) {
+    const auto done = std::make_shared<Signal>(*this);
+    asio::post(pool, [this, work = std::move(work), done]() mutable {
+      work();
+      asio::post(io_, [done = std::move(done)] { done->notify(); });
+    });
+    co_await done->wait();
+  }
+
   void poll(Time deadline) override {
     if (const Time present = now(); deadline > present) io_.run_one_for(std::min<Duration>(deadline - present, 1h));
     io_.poll();
@@ -323,6 +331,7 @@ class AsioRuntime final : public Runtime {
   asio::signal_set signals_{io_};
   std::function<void(int)> on_signal_;
   asio::thread_pool pool_{1};
+  std::optional<asio::thread_pool> parallel_pool_;
   std::random_device random_;
 };
 

@@ -9,16 +9,17 @@
 #include "protocol/entry_layout.h"
 
 namespace antipode::protocol {
-namespace {
 
-using namespace layout;
-
-std::uint32_t crc32c(std::string_view bytes, std::uint32_t so_far = 0) {
+std::uint32_t crc32c(std::string_view bytes, std::uint32_t so_far) {
   if (bytes.empty()) return so_far;
   // ISA-L's signature lacks const, but it only reads.
   auto* data = reinterpret_cast<unsigned char*>(const_cast<char*>(bytes.data()));
   return ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~so_far);
 }
+
+namespace {
+
+using namespace layout;
 
 template <class T>
 T load(std::string_view bytes, Field<T> field) {
@@ -30,23 +31,6 @@ bool crc_matches(const LogEntry& entry) {
   const std::string_view covered = entry.bytes.substr(legacy_crc.end());
   return load(entry.bytes, legacy_crc) ==
          crc32_gzip_refl(0, reinterpret_cast<const unsigned char*>(covered.data()), covered.size());
-}
-
-BatchHeader decode_header(std::string_view bytes) {
-  const unsigned flags = load(bytes, attributes);
-  return {.base_offset = load(bytes, base_offset),
-          .leader_epoch = load(bytes, leader_epoch),
-          .codec = static_cast<Codec>(flags & codec_mask),
-          .log_append_time = (flags & log_append_time_bit) != 0,
-          .transactional = (flags & transactional_bit) != 0,
-          .control = (flags & control_bit) != 0,
-          .delete_horizon = (flags & delete_horizon_bit) != 0,
-          .last_offset_delta = load(bytes, last_offset_delta),
-          .base_timestamp = load(bytes, base_timestamp),
-          .max_timestamp = load(bytes, max_timestamp),
-          .producer = {.id = load(bytes, producer_id), .epoch = load(bytes, producer_epoch)},
-          .base_sequence = load(bytes, base_sequence),
-          .record_count = load(bytes, record_count)};
 }
 
 BatchHeader decode_legacy_header(std::string_view bytes) {
@@ -70,6 +54,23 @@ const char* fault_in(const LogEntry& entry) {
 }
 
 }  // namespace
+
+BatchHeader decode_header(std::string_view bytes) {
+  const unsigned flags = load(bytes, attributes);
+  return {.base_offset = load(bytes, base_offset),
+          .leader_epoch = load(bytes, leader_epoch),
+          .codec = static_cast<Codec>(flags & codec_mask),
+          .log_append_time = (flags & log_append_time_bit) != 0,
+          .transactional = (flags & transactional_bit) != 0,
+          .control = (flags & control_bit) != 0,
+          .delete_horizon = (flags & delete_horizon_bit) != 0,
+          .last_offset_delta = load(bytes, last_offset_delta),
+          .base_timestamp = load(bytes, base_timestamp),
+          .max_timestamp = load(bytes, max_timestamp),
+          .producer = {.id = load(bytes, producer_id), .epoch = load(bytes, producer_epoch)},
+          .base_sequence = load(bytes, base_sequence),
+          .record_count = load(bytes, record_count)};
+}
 
 std::array<char, batch_header_size> encode_header(const BatchHeader& header, std::string_view payload) {
   ensure(std::in_range<std::int32_t>(batch_header_size + payload.size()), "a batch fits its length field");

@@ -47,6 +47,11 @@ struct Batch {
   [[nodiscard]] std::size_t size() const { return batch_header_size + payload.size(); }
 };
 
+[[nodiscard]] std::uint32_t crc32c(std::string_view bytes, std::uint32_t so_far = 0);
+
+// `bytes` must hold a whole v2 header. Nothing is checked.
+[[nodiscard]] BatchHeader decode_header(std::string_view bytes);
+
 // Any header, with its length and CRC, to go before `payload`.
 [[nodiscard]] std::array<char, batch_header_size> encode_header(const BatchHeader& header, std::string_view payload);
 

@@ -19,6 +19,11 @@ class VirtualLoop final : public Loop {
     work();
     co_return;
   }
+  Task<> offload_parallel(std::function<void()> work) override {
+    co_await sleep(1us * (random() % 50));
+    work();
+    co_await sleep(1us * (random() % 50));
+  }
 
   void run_for(Duration span) { run(pass(span)); }
 
