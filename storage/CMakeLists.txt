@@ -1,0 +1,1 @@
+antipode_folder(storage USES base protocol)
