@@ -394,6 +394,8 @@ struct OffsetFetchRequest {
     std::string name;
     std::vector<std::int32_t> partition_indexes;
 
+    bool operator==(const Topic&) const = default;
+
     static void describe(auto& self, auto& field) {
       field("name", self.name);
       field("partition_indexes", self.partition_indexes);
