@@ -41,14 +41,14 @@ struct GroupCaller {
   std::string host;  // As DescribeGroups shows it, such as "/127.0.0.1".
 };
 
-// The timings are Kafka's defaults.
+// The timings are Kafka's defaults, but for a shorter initial delay.
 struct GroupLimits {
   Duration min_session_timeout = 6s;
   Duration max_session_timeout = 30min;
-  Duration initial_rebalance_delay = 3s;  // How long an empty group waits for more members.
+  Duration initial_rebalance_delay = 1s;  // How long a group that was empty waits for each further member.
   Duration offset_retention = 7 * 24h;
   std::size_t groups = 100'000;
-  std::size_t members = 10'000;           // Of one group.
+  std::size_t members = 5'000;            // Of one group.
   std::size_t protocols = 32;             // That one member offers.
   std::size_t name_bytes = 1024;          // Of a group id, an instance id or a protocol's name or type.
   std::size_t member_bytes = 64U << 20U;  // Of all one group's subscriptions together, and of its assignments.
