@@ -103,7 +103,7 @@ Task<ByGroup<Commits>> GroupAdmin::fetch(std::vector<std::string> groups) {
 
 Task<> GroupAdmin::fetch_from(Address address, std::vector<std::string> groups, ByGroup<Commits>& results) {
   net::Connection& broker = cluster_.connection(address, Purpose::groups);
-  const bool one_at_a_time = co_await broker.ready() && broker.version(OffsetFetchRequest::api).value_or(8) < 8;
+  const bool one_at_a_time = co_await broker.ready() && broker.version(OffsetFetchRequest::api) == 7;
   TaskGroup calls(cluster_.loop());
   for (const auto some : std::views::chunk(groups, one_at_a_time ? 1 : 1000)) {
     calls.spawn(fetch_some(broker, {some.begin(), some.end()}, results));

@@ -327,7 +327,8 @@ struct ListGroupsResponse {
 
 struct ListGroupsRequest {
   using Response = ListGroupsResponse;
-  static constexpr Api api{.key = 16, .name = "ListGroups", .versions = between(0, 4), .flexible = since(3)};
+  static constexpr Api api{
+      .key = 16, .name = "ListGroups", .versions = between(0, 4), .flexible = since(3), .client_floor = 4};
 
   std::vector<std::string> states_filter;
 
@@ -388,7 +389,8 @@ struct OffsetFetchResponse {
 
 struct OffsetFetchRequest {
   using Response = OffsetFetchResponse;
-  static constexpr Api api{.key = 9, .name = "OffsetFetch", .versions = between(1, 8), .flexible = since(6)};
+  static constexpr Api api{
+      .key = 9, .name = "OffsetFetch", .versions = between(1, 8), .flexible = since(6), .client_floor = 7};
 
   struct Topic {
     std::string name;
@@ -457,7 +459,8 @@ struct OffsetCommitResponse {
 
 struct OffsetCommitRequest {
   using Response = OffsetCommitResponse;
-  static constexpr Api api{.key = 8, .name = "OffsetCommit", .versions = between(2, 8), .flexible = since(8)};
+  static constexpr Api api{
+      .key = 8, .name = "OffsetCommit", .versions = between(2, 8), .flexible = since(8), .client_floor = 8};
 
   struct Partition {
     std::int32_t partition_index = 0;
