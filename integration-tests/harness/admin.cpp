@@ -210,6 +210,10 @@ std::int64_t Admin::end_offset(const std::string& topic, int partition) const {
   return list_offset(bootstrap_, topic, partition, RD_KAFKA_OFFSET_SPEC_LATEST);
 }
 
+std::int64_t Admin::offset_at(const std::string& topic, int partition, std::int64_t timestamp_ms) const {
+  return list_offset(bootstrap_, topic, partition, timestamp_ms);
+}
+
 bool Admin::has_open_transaction(const std::string& topic) const {
   const Client reader = make_client(RD_KAFKA_CONSUMER, bootstrap_, {{"isolation.level", "read_committed"}});
   const auto count = std::ssize(partitions(topic));

@@ -55,6 +55,8 @@ class Admin {
   [[nodiscard]] std::int64_t start_offset(const std::string& topic, int partition = 0) const;
   // The high watermark.
   [[nodiscard]] std::int64_t end_offset(const std::string& topic, int partition = 0) const;
+  // The first offset whose timestamp is at least this, or -1.
+  [[nodiscard]] std::int64_t offset_at(const std::string& topic, int partition, std::int64_t timestamp_ms) const;
   // Also true of a transaction that has ended, until its marker is written.
   [[nodiscard]] bool has_open_transaction(const std::string& topic) const;
   void delete_records_before(const std::string& topic, int partition, std::int64_t offset) const;

@@ -26,11 +26,12 @@ Arguments Antipode::command(const Arguments& arguments) const {
   return command;
 }
 
-void Antipode::start(const Arguments& flags) {
+void Antipode::start(const Arguments& flags, Arguments launcher) {
   if (daemon_ && daemon_->running()) throw Failure("the daemon is running already");
   Arguments arguments{"run"};
   arguments.insert(arguments.end(), flags.begin(), flags.end());
-  daemon_.emplace(command(arguments), log_file(), log_file());
+  launcher.append_range(command(arguments));
+  daemon_.emplace(std::move(launcher), log_file(), log_file());
 }
 
 Process& Antipode::daemon() {

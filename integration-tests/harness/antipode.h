@@ -31,8 +31,8 @@ class Antipode {
   [[nodiscard]] Path config_file() const { return scratch_.path() / "antipode.toml"; }
   [[nodiscard]] Path data_dir() const { return scratch_.path() / "antipode-data"; }
 
-  // Starts `antipode run`, without waiting for it to do anything.
-  void start(const Arguments& flags = {});
+  // Starts `antipode run`, without waiting for it to do anything. `launcher` goes before the command.
+  void start(const Arguments& flags = {}, Arguments launcher = {});
   // The daemon last started: to stop, kill, freeze, thaw or measure.
   [[nodiscard]] Process& daemon();
 

@@ -1,7 +1,9 @@
 #include "integration-tests/harness/consumer.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <set>
+#include <span>
 
 #include "integration-tests/harness/admin.h"
 #include "integration-tests/harness/client.h"
@@ -101,20 +103,36 @@ struct GroupMember::State {
 };
 
 GroupMember::GroupMember(const std::string& bootstrap, const std::string& group, const std::string& topic)
-    : state_(std::make_unique<State>(make_client(RD_KAFKA_CONSUMER, bootstrap,
-                                                 {{"group.id", group},
-                                                  {"enable.auto.commit", "false"},
-                                                  {"auto.offset.reset", "earliest"},
-                                                  {"fetch.wait.max.ms", "100"}}))) {
-  rd_kafka_t* client = state_->client.get();
+    : GroupMember(bootstrap, group, topic, {}) {
+  wait_until(group + " has assigned partitions", [&] { return !partitions().empty(); });
+}
+
+GroupMember::GroupMember(const std::string& bootstrap, const std::string& group, const std::string& topic,
+                         Properties properties) {
+  properties.insert({{"group.id", group},
+                     {"enable.auto.commit", "false"},
+                     {"auto.offset.reset", "earliest"},
+                     {"fetch.wait.max.ms", "100"}});
+  state_ = std::make_unique<State>(make_client(RD_KAFKA_CONSUMER, bootstrap, std::move(properties)));
   const PartitionList topics(rd_kafka_topic_partition_list_new(1));
   rd_kafka_topic_partition_list_add(topics.get(), topic.c_str(), RD_KAFKA_PARTITION_UA);
-  check(rd_kafka_subscribe(client, topics.get()), "subscribing");
-  wait_until(group + " has assigned partitions", [&] {
-    rd_kafka_topic_partition_list_t* assigned = nullptr;
-    check(rd_kafka_assignment(client, &assigned), "asking for the assignment");
-    return PartitionList(assigned)->cnt > 0;
-  });
+  check(rd_kafka_subscribe(client(), topics.get()), "subscribing");
+}
+
+rd_kafka_t* GroupMember::client() const { return state_->client.get(); }
+
+std::set<int> GroupMember::partitions() const {
+  rd_kafka_topic_partition_list_t* assigned = nullptr;
+  check(rd_kafka_assignment(client(), &assigned), "asking for the assignment");
+  const PartitionList list(assigned);
+  std::set<int> partitions;
+  for (const auto& each : std::span(list->elems, list->cnt)) partitions.insert(each.partition);
+  return partitions;
+}
+
+std::string GroupMember::member_id() const {
+  const Owned<char, std::free> id(rd_kafka_memberid(client()));
+  return id ? id.get() : "";
 }
 
 GroupMember::~GroupMember() { rd_kafka_consumer_close(state_->client.get()); }
@@ -124,7 +142,9 @@ Records GroupMember::consume(std::size_t count) {
   while (records.size() < count) {
     const Message message(rd_kafka_consumer_poll(state_->client.get(), patience_ms));
     if (!message) throw Failure("timed out consuming");
-    check(message->err, "consuming");
+    if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      throw Failure(std::string("consuming: ") + rd_kafka_message_errstr(message.get()));
+    }
     records.push_back(record_of(*message));
   }
   return records;

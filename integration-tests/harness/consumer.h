@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 
 #include "integration-tests/harness/record.h"
+
+struct rd_kafka_s;
 
 namespace antipode::harness {
 
@@ -19,7 +22,14 @@ class GroupMember {
  public:
   // Returns once the group has given it partitions.
   GroupMember(const std::string& bootstrap, const std::string& group, const std::string& topic);
+  // Returns at once.
+  GroupMember(const std::string& bootstrap, const std::string& group, const std::string& topic, Properties properties);
   ~GroupMember();
+
+  [[nodiscard]] std::set<int> partitions() const;
+  // Empty until it has joined.
+  [[nodiscard]] std::string member_id() const;
+  [[nodiscard]] rd_kafka_s* client() const;
 
   // The next `count` committed records, from the group's position or else from the start.
   Records consume(std::size_t count);

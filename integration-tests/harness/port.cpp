@@ -32,12 +32,18 @@ Port::Port() : socket_(new_socket()) {
 
 Port::~Port() { close(socket_); }
 
-bool Port::accepts_connections() const {
-  const int probe = new_socket();
+int Port::connect() const {
+  const int client = new_socket();
   const sockaddr_in address = loopback(number_);
-  const bool connected = connect(probe, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
-  close(probe);
-  return connected;
+  if (::connect(client, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) return client;
+  close(client);
+  return -1;
+}
+
+bool Port::accepts_connections() const {
+  const int probe = connect();
+  if (probe >= 0) close(probe);
+  return probe >= 0;
 }
 
 }  // namespace antipode::harness

@@ -17,6 +17,8 @@ class Port {
   [[nodiscard]] std::uint16_t number() const { return number_; }
   [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(number_); }
   [[nodiscard]] int descriptor() const { return socket_; }
+  // A connected socket for the caller to close, or -1.
+  [[nodiscard]] int connect() const;
   [[nodiscard]] bool accepts_connections() const;
 
  private:

@@ -1,6 +1,7 @@
 #include "integration-tests/harness/producer.h"
 
 #include "integration-tests/harness/client.h"
+#include "integration-tests/harness/consumer.h"
 
 namespace antipode::harness {
 namespace {
@@ -81,6 +82,17 @@ void Producer::flush() {
 }
 
 void Producer::begin() { check(rd_kafka_begin_transaction(state_->client.get()), "beginning a transaction"); }
+
+void Producer::send_position(const GroupMember& member) {
+  rd_kafka_topic_partition_list_t* assigned = nullptr;
+  check(rd_kafka_assignment(member.client(), &assigned), "asking for the assignment");
+  const PartitionList positions(assigned);
+  check(rd_kafka_position(member.client(), assigned), "asking for positions");
+  const Owned<rd_kafka_consumer_group_metadata_t, rd_kafka_consumer_group_metadata_destroy> group(
+      rd_kafka_consumer_group_metadata(member.client()));
+  check(rd_kafka_send_offsets_to_transaction(state_->client.get(), assigned, group.get(), patience_ms),
+        "sending offsets");
+}
 
 void Producer::commit() {
   flush();

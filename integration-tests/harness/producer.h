@@ -7,6 +7,8 @@
 
 namespace antipode::harness {
 
+class GroupMember;
+
 // An idempotent producer. With a "transactional.id" among its properties, it sends between begin and commit or abort.
 class Producer {
  public:
@@ -21,6 +23,8 @@ class Producer {
   void flush();
 
   void begin();
+  // Adds the position after the last record that `member` consumed to the transaction.
+  void send_position(const GroupMember& member);
   // Both return before the brokers have written the marker.
   void commit();
   // What was sent reaches the log first, so that there is something to abort.
