@@ -116,6 +116,11 @@ void Connection::on_frame(Slice frame) {
   exchanges_.pop_front();
 }
 
+void Connection::on_pieces(protocol::Frame pieces) {
+  if (!exchanges_.empty()) exchanges_.front()->later_pieces.assign(pieces.begin() + 1, pieces.end());
+  on_frame(std::move(pieces.front()));
+}
+
 void Connection::on_close(Error error) { close(std::move(error)); }
 
 }  // namespace antipode::net

@@ -40,7 +40,7 @@ class Connection final : private Channel::Listener {
     const auto exchange = send(protocol::encode_request(request, *agreed, next_correlation_id_), hold);
     const auto frame = co_await reply(*exchange);
     if (!frame) co_return fail(frame.error());
-    auto response = protocol::decode_response<Request>(*frame, *agreed);
+    auto response = protocol::decode_response<Request>(*frame, *agreed, exchange->later_pieces);
     if (!response) co_return fail(close(response.error()));
     throttle(std::chrono::milliseconds(response->throttle_time_ms));
     co_return std::move(response);
@@ -52,6 +52,7 @@ class Connection final : private Channel::Listener {
     Duration allowed;
     Signal answered;
     std::optional<Result<Slice>> reply;
+    protocol::Frame later_pieces;
   };
 
   [[nodiscard]] bool usable() const { return !versions_.empty() && loop_.now() >= throttled_until_; }
@@ -61,6 +62,7 @@ class Connection final : private Channel::Listener {
   void throttle(Duration span);
   Error close(Error error);
   void on_frame(Slice frame) override;
+  void on_pieces(protocol::Frame pieces) override;
   void on_close(Error error) override;
 
   Loop& loop_;

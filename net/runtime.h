@@ -13,8 +13,7 @@ namespace antipode::net {
 // The real clock, sockets and signals, on Boost.Asio. It must outlive all that it makes.
 class Runtime : public Loop, public Network {
  public:
-  // Takes over an accepted connection, given the listener for it.
-  using Accept = std::function<std::unique_ptr<Channel>(Channel::Listener&)>;
+  using Accept = net::Accept;
 
   static std::unique_ptr<Runtime> make();
 
@@ -24,6 +23,10 @@ class Runtime : public Loop, public Network {
                                                      std::function<void(const Accept&)> on_connection) = 0;
   virtual Result<std::unique_ptr<Channel>> connect_local(const std::filesystem::path& socket,
                                                          Channel::Listener& listener) = 0;
+
+  // A connection that announces a frame above `max_frame_size` is closed.
+  virtual Result<std::shared_ptr<void>> listen(const Address& address, std::size_t max_frame_size,
+                                               std::function<void(const Accept&)> on_connection) = 0;
 
   // From now on these signals go to `handler`, on this thread.
   virtual void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) = 0;

@@ -163,6 +163,7 @@ struct MetadataRequest {
     Uuid topic_id;
     std::optional<std::string> name;
 
+    bool operator==(const Topic&) const = default;
     static void describe(auto& self, auto& field) {
       field("topic_id", self.topic_id, since(10));
       field("name", self.name, FieldRule{.nullable = since(10)});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "base/bytes.h"
@@ -14,13 +15,17 @@ namespace antipode::protocol {
 // The pieces of one message, with its length prefix, for a gather write. Large record payloads are shared, not copied.
 using Frame = std::vector<Slice>;
 
+// A frame that never left the process may be decoded in the pieces that the encoder made: `frame` is the first, and
+// these are the others. A record set then keeps the sender's split into head and body.
+using LaterPieces = std::span<const Slice>;
+
 // `version` must be one of `Request::api.versions`.
 template <class Request>
 [[nodiscard]] Frame encode_request(const Request& request, std::int16_t version, std::int32_t correlation_id);
 
 // `frame` has no length prefix: it starts at the correlation id, which the caller checks. Records share its buffer.
 template <class Request>
-Result<typename Request::Response> decode_response(const Slice& frame, std::int16_t version);
+Result<typename Request::Response> decode_response(const Slice& frame, std::int16_t version, LaterPieces later = {});
 
 struct RequestHeader {
   std::int16_t api_key = 0;
@@ -34,7 +39,7 @@ Result<RequestHeader> peek_request(const Slice& frame);
 
 // Refuses another API's request, and a version outside `Request::api.versions`.
 template <class Request>
-Result<Request> decode_request(const Slice& frame);
+Result<Request> decode_request(const Slice& frame, LaterPieces later = {});
 
 template <class Request>
 [[nodiscard]] Frame encode_response(const typename Request::Response& response, std::int16_t version,

@@ -87,9 +87,15 @@ void Encoder::write(const RecordSet& records) {
   spliced_ += records.spliced;
 }
 
-Decoder::Decoder(const Api& api, std::int16_t version, const Slice& frame)
-    : api_(api), version_(version), flexible_(api.flexible.contains(version)), frame_(frame), in_(frame.view()) {
+Decoder::Decoder(const Api& api, std::int16_t version, const Slice& frame, LaterPieces later)
+    : api_(api),
+      version_(version),
+      flexible_(api.flexible.contains(version)),
+      frame_(frame),
+      later_(later),
+      in_(frame.view()) {
   ensure(api.versions.contains(version), "a message is decoded in a version that we speak");
+  for (const Slice& piece : later) later_size_ += piece.size();
 }
 
 void Decoder::skip_request_header() {
@@ -122,7 +128,16 @@ void Decoder::read(Slice& bytes) { bytes = Slice(std::string(in_.bytes(read_leng
 void Decoder::read(RecordSet& records) {
   // An empty set must not keep the frame's buffer alive.
   const std::size_t size = read_length<std::int32_t>().value_or(0);
-  if (size > 0) records.body = frame_.share(in_.bytes(size));
+  if (later_.empty() || size != in_.rest().size() + later_.front().size()) {
+    if (size > 0) records.body = frame_.share(in_.bytes(size));
+    return;
+  }
+  records.head = in_.rest();
+  records.body = later_.front();
+  // The encoder's own pieces all lie in the first one's buffer.
+  in_ = ByteReader(later_.size() > 1 ? later_[1].view() : std::string_view{});
+  later_size_ -= records.body.size() + in_.rest().size();
+  later_ = later_.subspan(std::min<std::size_t>(later_.size(), 2));
 }
 
 void Decoder::blame(std::string_view field) {

@@ -114,7 +114,7 @@ class Encoder {
 // Reads one untrusted frame, which must outlive it.
 class Decoder {
  public:
-  Decoder(const Api& api, std::int16_t version, const Slice& frame);
+  Decoder(const Api& api, std::int16_t version, const Slice& frame, LaterPieces later);
 
   template <Described T>
   Result<T> read_request() {
@@ -155,7 +155,7 @@ class Decoder {
   Result<T> read_body(std::string_view kind) {
     T message;
     if (in_.ok()) read(message);
-    if (!in_.ok() || !in_.rest().empty()) return fail(malformed(kind));
+    if (!in_.ok() || !in_.rest().empty() || !later_.empty()) return fail(malformed(kind));
     return message;
   }
 
@@ -220,7 +220,7 @@ class Decoder {
   std::optional<std::size_t> read_length() {
     const std::int64_t length =
         flexible_ ? static_cast<std::int64_t>(in_.unsigned_varint() - 1) : in_.big_endian<Classic>();
-    if (length < -1 || length > std::ssize(in_.rest())) in_.reject();
+    if (length < -1 || std::cmp_greater(length, in_.rest().size() + later_size_)) in_.reject();
     if (!in_.ok() || length == -1) return std::nullopt;
     return length;
   }
@@ -235,6 +235,8 @@ class Decoder {
   std::int16_t version_;
   bool flexible_;
   const Slice& frame_;
+  LaterPieces later_;
+  std::size_t later_size_ = 0;
   ByteReader in_;
   std::string bad_field_;
 };
@@ -259,23 +261,23 @@ Frame encode_response(const typename Request::Response& response, std::int16_t v
 }
 
 template <class Request>
-Result<Request> decode_request(const Slice& frame) {
+Result<Request> decode_request(const Slice& frame, LaterPieces later) {
   const Result<std::int16_t> version = request_version(Request::api, frame);
   if (!version) return fail(version.error());
-  return Decoder(Request::api, *version, frame).read_request<Request>();
+  return Decoder(Request::api, *version, frame, later).read_request<Request>();
 }
 
 template <class Request>
-Result<typename Request::Response> decode_response(const Slice& frame, std::int16_t version) {
-  return Decoder(Request::api, version, frame).read_response<typename Request::Response>();
+Result<typename Request::Response> decode_response(const Slice& frame, std::int16_t version, LaterPieces later) {
+  return Decoder(Request::api, version, frame, later).read_response<typename Request::Response>();
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define ANTIPODE_INSTANTIATE_CODEC(Request)                                                      \
   template Frame encode_request<Request>(const Request&, std::int16_t, std::int32_t);            \
   template Frame encode_response<Request>(const Request::Response&, std::int16_t, std::int32_t); \
-  template Result<Request> decode_request<Request>(const Slice&);                                \
-  template Result<Request::Response> decode_response<Request>(const Slice&, std::int16_t)
+  template Result<Request> decode_request<Request>(const Slice&, LaterPieces);                   \
+  template Result<Request::Response> decode_response<Request>(const Slice&, std::int16_t, LaterPieces)
 // NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace antipode::protocol

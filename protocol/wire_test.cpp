@@ -142,6 +142,21 @@ TEST(Wire, SharesLargeRecordsAndCopiesSmallOnes) {
             &sent.view()[sent.view().find("headsmall")]);
 }
 
+TEST(Wire, DecodesAFrameInItsSendersPiecesWithoutCopyingRecords) {
+  const Slice large(std::string(5000, 'x'));
+  const ProduceRequest::Partition shared{.records = {.head = "head", .body = large}};
+  const ProduceRequest request{
+      .topic_data = {{.partition_data = {shared, {.records = {.body = Slice("small")}}, shared}}}};
+  for (const std::int16_t version : {8, 9}) {
+    const Frame frame = encode_request(request, version, 7);
+    const auto decoded =
+        decode_request<ProduceRequest>(frame[0].share(frame[0].view().substr(4)), std::span(frame).subspan(1));
+    ASSERT_TRUE(decoded) << decoded.error().what;
+    EXPECT_EQ(printed(*decoded), printed(request));
+    EXPECT_EQ(decoded->topic_data[0].partition_data[2].records.body.view().data(), large.view().data());
+  }
+}
+
 TEST(Wire, SendsANullAsEmptyWhereAVersionForbidsIt) {
   const auto name_in = [](std::int16_t version) {
     const Frame frame = encode_response<MetadataRequest>({.topics = {{}}}, version, 7);
@@ -153,9 +168,10 @@ TEST(Wire, SendsANullAsEmptyWhereAVersionForbidsIt) {
 
 TEST(Wire, LetsAServerRouteAndRefuseRequests) {
   std::string bytes = received(encode_request(EndTxnRequest{}, 3, 7));
-  const auto header = peek_request(Slice(bytes));
+  const Slice frame(bytes);
+  const auto header = peek_request(frame);
   ASSERT_TRUE(header);
-  EXPECT_THAT(*header, ::testing::FieldsAre(26, 3, 7));
+  EXPECT_THAT(*header, ::testing::FieldsAre(26, 3, 7, "antipode"));
   EXPECT_THAT(decode_request<FetchRequest>(Slice(bytes)).error().what, HasSubstr("API key is 26"));
   bytes[3] = 9;
   EXPECT_EQ(decode_request<EndTxnRequest>(Slice(bytes)).error().what, "EndTxn v9 request: UNSUPPORTED_VERSION");

@@ -1,0 +1,16 @@
+#include "net/channel.h"
+
+namespace antipode::net {
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): overrides keep the pieces.
+void Channel::Listener::on_pieces(protocol::Frame pieces) {
+  std::string joined;
+  for (const Slice& piece : pieces) joined += piece.view();
+  on_frame(Slice(std::move(joined)));
+}
+
+void Channel::send_with_files(const protocol::Frame& /*frame*/, const std::vector<FileRange>& /*files*/) {
+  ensure(false, "files go only to a channel that sends them");
+}
+
+}  // namespace antipode::net

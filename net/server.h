@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/loop.h"
+#include "net/channel.h"
+
+namespace antipode::net {
+
+// One connection, as a service sees it.
+struct Peer {
+  std::string host;      // Empty unless it came over a network.
+  bool trusted = false;  // It is the daemon itself, or the daemon's owner.
+  bool takes_files = false;
+  std::shared_ptr<void> memory;  // Whatever the service wants to keep until the connection closes.
+};
+
+struct Reply {
+  protocol::Frame frame;  // Empty if the request takes no answer.
+  std::vector<FileRange> files;
+};
+
+// How a request shares its connection.
+enum class Manner : std::uint8_t {
+  alone,        // Starts once all before it are answered, and runs to its end even if the client leaves.
+  waiting,      // The same, but it is cancelled if the client leaves.
+  overlapping,  // Takes effect before its first wait, so the next such request need not wait for its answer.
+};
+
+class Service {
+ public:
+  virtual ~Service() = default;
+  // A request comes without its length prefix, in one piece unless it was sent within this process.
+  [[nodiscard]] virtual Manner manner(const protocol::Frame& request) const = 0;
+  // An error is logged, and closes the connection.
+  virtual Task<Result<Reply>> answer(protocol::Frame request, Peer& peer) = 0;
+};
+
+struct ServerLimits {
+  std::size_t connections = 10'000;  // Trusted ones are neither counted nor timed out.
+  Duration idle = 10min;
+  // A connection is not read while it has this much unanswered, and starts nothing while this much is unsent.
+  std::size_t queued_requests = 256;
+  std::size_t queued_bytes = std::size_t{8} << 20U;
+};
+
+// Answers each connection's requests in the order of their arrival. Destroying it closes them all.
+class Server {
+ public:
+  Server(Loop& loop, Service& service, ServerLimits limits)
+      : loop_(loop), service_(service), limits_(limits), sessions_(loop) {}
+
+  void serve(const Accept& accept, bool trusted);
+
+ private:
+  class Session;
+  Task<> run_session(const Accept& accept, bool trusted);
+  // At most one a second, since strangers can cause them.
+  void warn(const std::string& host, const Error& error);
+
+  Loop& loop_;
+  Service& service_;
+  ServerLimits limits_;
+  std::size_t counted_ = 0;
+  Time quiet_until_;
+  TaskGroup sessions_;
+};
+
+}  // namespace antipode::net
