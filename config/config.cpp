@@ -34,11 +34,18 @@ std::filesystem::path read_data_dir(const Setting& root) {
   return path;
 }
 
-Clusters read_clusters(const Setting& root) {
+Clusters read_clusters(const Setting& root, const std::optional<Local>& local) {
   Clusters clusters;
   if (const auto tables = root.find("clusters")) {
-    for (const Setting& table : tables->entries()) clusters.emplace(table.name(), read_cluster(table));
+    for (const Setting& table : tables->entries()) {
+      clusters.emplace(table.name(), read_cluster(table));
+      if (local && table.name() == local->name) {
+        table.refuse_key(fmt::format("'{}' is also the name of the local logs", table.name()),
+                         "set another name under [local]");
+      }
+    }
   }
+  if (local) clusters["local"] = {.name = local->name, .bootstrap = std::vector{local->advertise}, .local = true};
   return clusters;
 }
 
@@ -55,7 +62,9 @@ void check_journal_is_its_own(const Setting& table, const Flow& flow, const std:
 std::vector<Flow> read_flows(const Setting& root, const Clusters& clusters) {
   const auto tables = root.find("flows");
   if (!tables || tables->entries().empty()) {
-    tables.value_or(root).refuse_key("there are no flows", "add a [flows.NAME] table with source, target and topics");
+    if (clusters.contains("local")) return {};
+    tables.value_or(root).refuse_key("there are no flows",
+                                     "add a [flows.NAME] table with source, target and topics, or a [local] table");
   }
   std::vector<Flow> flows;
   for (const Setting& table : tables->entries()) {
@@ -70,9 +79,11 @@ std::vector<Flow> read_flows(const Setting& root, const Clusters& clusters) {
 }
 
 Config read_config(const Setting& root, const std::filesystem::path& folder) {
-  root.check_keys("the top level", {"data_dir", "clusters", "flows"}, {"local", "http"});
+  root.check_keys("the top level", {"data_dir", "clusters", "flows", "local"}, {"http"});
+  const std::optional<Local> local = root.find("local").transform(read_local);
   return {.data_dir = (folder / read_data_dir(root)).lexically_normal(),
-          .flows = read_flows(root, read_clusters(root))};
+          .flows = read_flows(root, read_clusters(root, local)),
+          .local = local};
 }
 
 }  // namespace

@@ -18,6 +18,15 @@ struct Cluster {
   std::string name;
   // An error if it refers to an unset variable or a missing file: that matters only once the cluster is needed.
   Result<std::vector<Address>> bootstrap;
+  // The daemon's own logs. `name` is then local.name, and `bootstrap` is the advertised address.
+  bool local = false;
+};
+
+struct Local {
+  std::string name;
+  Address listen;
+  Address advertise;
+  std::map<std::string, std::string> topic_config;  // Under Kafka's names.
 };
 
 struct Start {
@@ -54,6 +63,7 @@ struct Flow {
 struct Config {
   std::filesystem::path data_dir;  // Absolute.
   std::vector<Flow> flows;         // In order of name.
+  std::optional<Local> local;
 };
 
 // Reads and checks a TOML file. An error is located in the file and says how to mend it.

@@ -51,9 +51,8 @@ TEST_F(File, RefusesKeysOfFeaturesThatAreNotBuilt) {
                           "allow_duplicates = true", "mm2_topics = true", "start = { mm2 = 'A' }"}) {
     EXPECT_THAT(error_of(with_flow(key)), error_at("9:1", "does not support")) << key;
   }
-  EXPECT_THAT(error_of(with_flow("[local]")), error_at("9:2", "does not support 'local'"));
+  EXPECT_THAT(error_of("[local]\nusers = {}"), error_at("2:1", "does not support 'users'"));
   EXPECT_THAT(error_of(with_flow("[http]")), error_at("9:2", "does not support 'http'"));
-  EXPECT_THAT(error_of("[flows.a]\nsource = 'local'"), error_at("2:1", R"(does not support source = "local")"));
 }
 
 TEST_F(File, AcceptsThoseKeysAtTheirDefaults) {

@@ -40,8 +40,10 @@ std::string read_id(const Setting& setting) {
 
 Cluster find_cluster(const Setting& setting, const Clusters& clusters) {
   const std::string name = setting.text();
-  if (name == "local") setting.refuse_as_planned(fmt::format(R"({} = "local")", setting.name()), "name a cluster");
   if (const auto found = clusters.find(name); found != clusters.end()) return found->second;
+  if (name == "local") {
+    setting.refuse(fmt::format(R"({} = "local" needs local logs)", setting.name()), "add a [local] table");
+  }
 
   const auto names = std::views::keys(clusters) | std::ranges::to<std::vector<std::string_view>>();
   setting.refuse(fmt::format("there is no cluster '{}'", name),

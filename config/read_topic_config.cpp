@@ -4,14 +4,17 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 
 #include "config/read.h"
 #include "config/text.h"
+#include "config/topic_keys.h"
 
 namespace antipode::config {
 namespace {
 
 using Overrides = std::map<std::string, std::string>;
+using Check = std::function<void(const Setting& setting, const std::string& key, const std::string& value)>;
 
 constexpr std::size_t max_overrides = 1000;
 
@@ -58,7 +61,7 @@ void check_override(const Setting& setting, const std::string& key, const std::s
 }
 
 // TOML reads an unquoted retention.ms as a table within a table.
-void flatten(const Setting& table, const std::string& prefix, const std::vector<NameRule>& excluded, Overrides& found) {
+void flatten(const Setting& table, const std::string& prefix, const Check& check, Overrides& found) {
   for (const Setting& entry : table.entries()) {
     const std::string key = prefix + std::string{entry.name()};
     if (!is_legal_topic_name(key)) {
@@ -66,7 +69,7 @@ void flatten(const Setting& table, const std::string& prefix, const std::vector<
                        "use Kafka's name, such as retention.ms");
     }
     if (entry.node().is_table()) {
-      flatten(entry, key + '.', excluded, found);
+      flatten(entry, key + '.', check, found);
       continue;
     }
     if (found.size() == max_overrides) {
@@ -74,7 +77,7 @@ void flatten(const Setting& table, const std::string& prefix, const std::vector<
                        "keep only the settings that must differ from the source's");
     }
     const std::string value = read_value(entry);
-    check_override(entry, key, value, excluded);
+    check(entry, key, value);
     if (!found.emplace(key, value).second) {
       entry.refuse_key(fmt::format("'topic_config' sets {} twice", key), "remove one of the two");
     }
@@ -85,7 +88,19 @@ void flatten(const Setting& table, const std::string& prefix, const std::vector<
 
 Overrides read_topic_config(const Setting& table, const std::vector<NameRule>& excluded) {
   Overrides found;
-  flatten(table, "", excluded, found);
+  flatten(table, "", [&](const auto&... entry) { check_override(entry..., excluded); }, found);
+  return found;
+}
+
+Overrides read_topic_defaults(const Setting& table) {
+  Overrides found;
+  flatten(
+      table, "",
+      [](const Setting& setting, const std::string& key, const std::string& value) {
+        if (const auto checked = check_topic_setting(key, value); !checked)
+          setting.refuse_key(checked.error().what, checked.error().fix);
+      },
+      found);
   return found;
 }
 
