@@ -6,6 +6,7 @@
 
 #include "app/control_socket.h"
 #include "app/daemon.h"
+#include "app/local_node.h"
 #include "app/options.h"
 #include "app/text.h"
 #include "mirror/control.h"
@@ -67,6 +68,12 @@ class Commands {
     co_return Json(std::move(results));
   }
 
+  Task<> add_local_logs(Json& result) {
+    if (!config_.local || options_.flow) co_return;
+    Json node = co_await describe_node(runtime_, *config_.local, config_.data_dir);
+    result["local"] = std::move(node);
+  }
+
   Task<Exit> run() {
     const auto outcome = co_await run_daemon(runtime_, config_, options_.until_caught_up);
     if (options_.json && options_.until_caught_up) fmt::println("{}", dump({{"caught_up", outcome.has_value()}}));
@@ -82,7 +89,9 @@ class Commands {
   Task<Exit> check() {
     const Json flows = co_await for_each_flow(&Commands::check_flow);
     const bool ok = std::ranges::all_of(flows, [](const Json& flow) { return flow["problems"].empty(); });
-    co_return print({{"ok", ok}, {"flows", flows}}, check_text, ok);
+    Json result{{"ok", ok}, {"flows", flows}};
+    co_await add_local_logs(result);
+    co_return print(result, check_text, ok);
   }
 
   Task<Json> flow_status(const config::Flow& config) {
@@ -97,8 +106,11 @@ class Commands {
 
   Task<Exit> status() {
     const Json flows = co_await for_each_flow(&Commands::flow_status);
-    co_return print({{"flows", flows}}, status_text,
-                    std::ranges::all_of(flows, [](const Json& flow) { return flow["healthy"] == true; }));
+    Json result{{"flows", flows}};
+    co_await add_local_logs(result);
+    const bool logs_well = !result.contains("local") || result["local"]["serving"] == true;
+    co_return print(result, status_text,
+                    logs_well && std::ranges::all_of(flows, [](const Json& flow) { return flow["healthy"] == true; }));
   }
 
   // What the index holds is confirmed, so it translates as exactly as the journal, as far as it goes.
@@ -199,9 +211,11 @@ Result<config::Config> configure(const Options& options) {
   if (!config) return config;
   if (options.data_dir) config->data_dir = std::filesystem::absolute(*options.data_dir);
   if (options.flow && !std::ranges::contains(config->flows, *options.flow, &config::Flow::name)) {
-    return fail(
-        fmt::format("{} has no flow '{}'", options.config_file, *options.flow),
-        fmt::format("give one of: {}", fmt::join(std::views::transform(config->flows, &config::Flow::name), ", ")));
+    return fail(fmt::format("{} has no flow '{}'", options.config_file, *options.flow),
+                config->flows.empty()
+                    ? "add a [flows.NAME] table"
+                    : fmt::format("give one of: {}",
+                                  fmt::join(std::views::transform(config->flows, &config::Flow::name), ", ")));
   }
   std::erase_if(config->flows, [&](const config::Flow& flow) { return flow.name != options.flow.value_or(flow.name); });
   // Other commands can do without the source.

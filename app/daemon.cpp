@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "app/control_socket.h"
+#include "app/local_node.h"
 #include "base/log.h"
 #include "mirror/inspect.h"
 #include "mirror/supervisor.h"
@@ -133,15 +134,25 @@ class Daemon {
   Signal stop_wanted_;
 };
 
+Task<Result<>> run_flows(net::Runtime& runtime, const config::Config& config, bool until_caught_up) {
+  Daemon daemon(runtime, config);
+  ControlServer server(runtime, [&daemon](Json question) { return daemon.answer(std::move(question)); });
+  if (auto listening = server.listen(config.data_dir); !listening) co_return listening;
+  co_return co_await daemon.run(until_caught_up);
+}
+
 }  // namespace
 
 Task<Result<>> run_daemon(net::Runtime& runtime, const config::Config& config, bool until_caught_up) {
   if (auto locked = lock_data_dir(config.data_dir); !locked) co_return locked;
   keep_freed_buffers();
-  Daemon daemon(runtime, config);
-  ControlServer server(runtime, [&daemon](Json question) { return daemon.answer(std::move(question)); });
-  if (auto listening = server.listen(config.data_dir); !listening) co_return listening;
-  co_return co_await daemon.run(until_caught_up);
+  if (!config.local) co_return co_await run_flows(runtime, config, until_caught_up);
+
+  const auto node = co_await start_node(runtime, *config.local, config.data_dir);
+  if (!node) co_return fail(node.error());
+  const auto outcome = co_await run_flows(runtime, config, until_caught_up);
+  const auto stopped = co_await (*node)->stop();
+  co_return outcome ? stopped : outcome;
 }
 
 Json status_question(const config::Flow& flow, bool partitions, bool groups) {

@@ -6,7 +6,8 @@
 
 namespace antipode::app {
 
-// Runs every flow until SIGTERM or SIGINT, or until each has caught up, and answers commands meanwhile.
+// Runs the local logs and every flow until SIGTERM or SIGINT, or until each flow has caught up, and answers commands
+// meanwhile.
 Task<Result<>> run_daemon(net::Runtime& runtime, const config::Config& config, bool until_caught_up);
 
 // The questions that a daemon answers with {"result": ...} or {"error": ...} if it runs the flow, and otherwise with

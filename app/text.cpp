@@ -115,8 +115,15 @@ std::string flow_check_text(const Json& flow) {
          });
 }
 
+std::string local_text(const Json& node) {
+  const std::string state = node["serving"] == true ? fmt::format("serving {} topics with {} partitions",
+                                                                  show(node["topics"]), show(node["partitions"]))
+                                                    : "not running; `antipode run` serves them";
+  return fmt::format("local logs {} at {}: {}\n", show(node["name"]), show(node["address"]), state);
+}
+
 std::string each_flow(const Json& result, std::string (*describe)(const Json&)) {
-  std::string text;
+  std::string text = result.contains("local") ? local_text(result["local"]) : "";
   for (const Json& flow : result["flows"]) text += (text.empty() ? "" : "\n") + describe(flow);
   return text;
 }

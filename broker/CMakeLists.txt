@@ -1,0 +1,1 @@
+antipode_folder(broker USES base config protocol net storage)
