@@ -119,13 +119,16 @@ class Decoder {
   template <Described T>
   Result<T> read_request() {
     skip_request_header();
+    // Kafka ignores bytes after the last field, and librdkafka sends some when it asks for all topics.
     return read_body<T>("request");
   }
 
   template <Described T>
   Result<T> read_response() {
     skip_response_header();
-    return read_body<T>("response");
+    Result<T> response = read_body<T>("response");
+    if (response && !in_.rest().empty()) return fail(malformed("response"));
+    return response;
   }
 
   template <class T>
