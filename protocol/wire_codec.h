@@ -158,7 +158,7 @@ class Decoder {
   Result<T> read_body(std::string_view kind) {
     T message;
     if (in_.ok()) read(message);
-    if (!in_.ok() || !in_.rest().empty() || !later_.empty()) return fail(malformed(kind));
+    if (!in_.ok() || !later_.empty()) return fail(malformed(kind));
     return message;
   }
 
