@@ -86,7 +86,7 @@ class Log {
   // A client's batch, under Kafka's rules for idempotent and transactional producers. Gives it the next offsets.
   virtual Result<Appended> append(Slice batch) = 0;
   // A mirror's batch, at its own offsets, which must not lie before appended_offset(). It may have holes or no records.
-  // It must not be transactional or a marker; its producer fields are stored but not tracked.
+  // It must not be transactional or a marker; its producer fields are cleared.
   virtual Result<Appended> append_at(Slice batch) = 0;
   // Covers the offsets up to `end_offset` with an empty batch. Does nothing if the log already reaches that far.
   virtual Result<Appended> skip_to(std::int64_t end_offset) = 0;
