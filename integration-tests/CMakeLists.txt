@@ -10,15 +10,20 @@ if(TARGET antipode)
   list(APPEND locations ANTIPODE_BINARY=$<TARGET_FILE:antipode>)
 endif()
 
-# Runs some suites in one process, where they share a pair of clusters. Further arguments are for its environment.
+set(program integration_test)
+
+# Runs some suites of `program` in one process, where they share a pair of clusters.
+# Further arguments are for its environment.
 function(antipode_suites label name suites)
   list(TRANSFORM suites APPEND ".*")
   list(JOIN suites ":" filter)
-  add_test(NAME ${label}.${name} COMMAND integration_test --gtest_filter=${filter})
+  add_test(NAME ${label}.${name} COMMAND ${program} --gtest_filter=${filter})
   # GoogleTest exits with 0 when a filter selects nothing.
   set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} TIMEOUT 900 ENVIRONMENT "${locations};${ARGN}"
                        FAIL_REGULAR_EXPRESSION "Running 0 tests")
 endfunction()
+
+add_subdirectory(clients)
 
 antipode_suites(integration harness "Checker;Harness")
 antipode_suites(integration copying "Copying;StrictTarget;Load")
