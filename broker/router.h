@@ -46,7 +46,7 @@ class Router final : public net::Service {
   // Routes to `api.handle(Request, Call&)`.
   template <class... Requests>
   void add_all(auto& api, RouteOptions options = {}) {
-    (add<Requests>([&api](Requests request, Call& call) { return api.handle(std::move(request), call); }, options),
+    (add<Requests>([&api](Requests&& request, Call& call) { return api.handle(std::move(request), call); }, options),
      ...);
   }
 
