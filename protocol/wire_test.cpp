@@ -147,7 +147,7 @@ TEST(Wire, DecodesAFrameInItsSendersPiecesWithoutCopyingRecords) {
   const ProduceRequest::Partition shared{.records = {.head = "head", .body = large}};
   const ProduceRequest request{
       .topic_data = {{.partition_data = {shared, {.records = {.body = Slice("small")}}, shared}}}};
-  for (const std::int16_t version : {8, 9}) {
+  for (std::int16_t version = 8; version <= 9; ++version) {  // Only the second has bytes after the last records.
     const Frame frame = encode_request(request, version, 7);
     const auto decoded =
         decode_request<ProduceRequest>(frame[0].share(frame[0].view().substr(4)), std::span(frame).subspan(1));
