@@ -12,6 +12,7 @@
 #include "base/ids.h"
 #include "base/loop.h"
 #include "base/result.h"
+#include "protocol/batch.h"
 
 namespace antipode::storage {
 
@@ -88,6 +89,8 @@ class Log {
   // A mirror's batch, at its own offsets, which must not lie before appended_offset(). It may have holes or no records.
   // It must not be transactional or a marker; its producer fields are cleared.
   virtual Result<Appended> append_at(Slice batch) = 0;
+  // The same for a batch in two parts, whose payload the caller vouches for. It gets a new CRC.
+  virtual Result<Appended> append_mirrored(protocol::BatchHeader header, Slice payload) = 0;
   // Covers the offsets up to `end_offset` with an empty batch. Does nothing if the log already reaches that far.
   virtual Result<Appended> skip_to(std::int64_t end_offset) = 0;
   // Ends the producer's transaction, if it has one here, and shuts out its older epochs.

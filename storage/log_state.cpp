@@ -63,7 +63,7 @@ class Recovery {
   void read_names() {
     for (const auto& [name, size] : files_) {
       const NumberedName parsed = parse_name(name);
-      if (parsed.extension == ".start") state_.start = std::max(state_.start, {parsed.first, parsed.second});
+      if (parsed.extension == ".start") start_ = std::max(start_, {parsed.first, parsed.second});
       if (parsed.extension == ".durable") proven_end_ = std::max(proven_end_, parsed.first);
     }
   }
@@ -72,7 +72,11 @@ class Recovery {
     const std::string fix = "restore the partition's folder, or delete the topic";
     const std::optional<std::string> saved = disk_.load(path(checkpoint_name), fix);
     if (saved && !decode(*saved, state_)) throw_damage(path(checkpoint_name), "the file is malformed");
-    const std::int64_t first = state_.start.first_segment;
+    if (start_.offset < state_.start.offset) throw_damage(folder_, "the file that gives the log's start is missing");
+    // After a crash of the process alone, a start that no checkpoint has seen may be only in the page cache.
+    if (start_.offset > state_.start.offset) disk_.files().sync_folder(folder_);
+    state_.start = start_;
+    const std::int64_t first = start_.first_segment;
     if (first > state_.end) {
       // Retention on a full disk deleted batches that no checkpoint covers, and markers may have been among them.
       state_.producers = {};
@@ -81,6 +85,9 @@ class Recovery {
     state_.producers.restore();
     checkpoint_end_ = state_.end;
     std::erase_if(state_.segments, [&](const auto& segment) { return segment->base < first; });
+    if ((state_.segments.empty() ? state_.end : state_.segments.front()->base) != first) {
+      throw_damage(path(checkpoint_name), fmt::format("no segment starts at offset {}", first));
+    }
     for (const auto& segment : state_.segments) {
       const auto file = files_.find(segment->log_name());
       if (file == files_.end()) throw_damage(path(segment->log_name()), "the file is missing");
@@ -177,6 +184,7 @@ class Recovery {
   std::int64_t proven_end_;
   std::int64_t now_ms_;
   std::int64_t checkpoint_end_ = 0;
+  LogStart start_;
   LogState state_;
 };
 

@@ -46,7 +46,7 @@ struct LogState {
   std::int64_t unsaved_bytes = 0;  // Appended since the checkpoint.
 
   static void describe(auto& self, auto& field) {
-    field(self.end, self.segments, self.producers, self.compaction, self.holds);
+    field(self.end, self.segments, self.producers, self.compaction, self.holds, self.start.offset);
   }
 
   // Notes a batch at the end of the last segment. Only a marker needs its `bytes`.

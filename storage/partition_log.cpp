@@ -101,6 +101,7 @@ Result<Appended> PartitionLog::skip_to(std::int64_t end_offset) {
 }
 
 Result<Appended> PartitionLog::append_mirrored(protocol::BatchHeader header, Slice payload) {
+  if (auto writable = check_writable(); !writable) return fail(std::move(writable.error()));
   if (header.transactional) return refuse(ErrorCode::invalid_record, "a mirrored batch cannot be transactional");
   if (header.base_offset < state_.end || header.end_offset() > max_offset) {
     return refuse(ErrorCode::offset_out_of_range, fmt::format("{}: a batch at offset {} must lie between {} and {}",

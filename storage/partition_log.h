@@ -34,6 +34,7 @@ class PartitionLog final : public Log, public Flusher::Client, public std::enabl
 
   Result<Appended> append(Slice batch) override;
   Result<Appended> append_at(Slice batch) override;
+  Result<Appended> append_mirrored(protocol::BatchHeader header, Slice payload) override;
   Result<Appended> skip_to(std::int64_t end_offset) override;
   Result<Appended> append_marker(Producer producer, bool commit, std::int32_t coordinator_epoch) override;
   Task<Result<>> wait_durable(std::int64_t end_offset) override;
@@ -77,7 +78,6 @@ class PartitionLog final : public Log, public Flusher::Client, public std::enabl
   [[nodiscard]] Result<> check_writable() const;
   [[nodiscard]] Result<protocol::LogEntry> parse(const Slice& batch) const;
   Result<Appended> append_next(const Slice& batch, protocol::LogEntry entry);
-  Result<Appended> append_mirrored(protocol::BatchHeader header, Slice payload);
   Appended push(const protocol::LogEntry& entry, Write::Batch batch);
   [[nodiscard]] bool is_old(const Segment& segment) const;
   [[nodiscard]] std::shared_ptr<Segment> segment_after(std::int64_t offset) const;
@@ -111,6 +111,7 @@ class PartitionLog final : public Log, public Flusher::Client, public std::enabl
 
   Turnstile upkeep_;
   Time unsaved_since_ = Time::max();
+  std::int64_t intended_start_ = 0;          // Above the start if an attempt to raise it is in doubt.
   std::vector<std::string> obsolete_files_;  // The saved checkpoint may still name them.
 };
 

@@ -111,6 +111,7 @@ Task<Result<std::int64_t>> PartitionLog::delete_records(std::shared_ptr<Partitio
 }
 
 Task<Result<>> PartitionLog::raise_start(std::int64_t offset) {
+  offset = intended_start_ = std::max(offset, intended_start_);
   if (offset <= start_offset()) co_return {};
   LogStart start{.offset = offset, .first_segment = state_.start.first_segment};
   Segments deleted;
@@ -132,6 +133,7 @@ Task<Result<>> PartitionLog::raise_start(std::int64_t offset) {
   });
   if (!marked) co_return fail(report(marked.error()));
   state_.start = start;
+  note_unsaved();
   retire(deleted);
   state_.producers.forget_aborted_before(offset);
   notify();
@@ -142,7 +144,6 @@ Task<Result<>> PartitionLog::raise_start(std::int64_t offset) {
   if (!removed) {
     std::ignore = report(removed.error());
     obsolete_files_.insert(obsolete_files_.end(), names.begin(), names.end());
-    note_unsaved();
   }
   co_return {};
 }
@@ -201,7 +202,10 @@ bool PartitionLog::is_dirty_enough(const Segments& cleanable) const {
 
 Task<Result<>> PartitionLog::compact(bool honour_holds) {
   const Turnstile::Turn turn = co_await upkeep_.enter();
-  if (unavailable_ || !policy_.compacts || state_.segments.empty()) co_return {};
+  if (unavailable_ || !policy_.compacts) co_return {};
+  // Segments must not be merged across a start that may be on the disk.
+  if (const Result<> settled = co_await raise_start(intended_start_); !settled) co_return settled;
+  if (state_.segments.empty()) co_return {};
   if (is_old(*state_.segments.back())) state_.segments.back()->sealed = true;
   CompactionState& progress = state_.compaction;
   expire_passes(progress, policy_.delete_retention_ms, shared_.loop.wall_ms());

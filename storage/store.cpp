@@ -259,6 +259,7 @@ class FolderStore final : public Store {
     const auto free =
         co_await off_loop(shared_.loop, [disk = shared_.disk] { return disk->files().free_bytes(disk->root()); });
     const bool honour_holds = !free || *free >= shared_.options.hold_min_free_bytes;
+    if (shared_.options.before_cleaning) shared_.options.before_cleaning(*this);
     for (const auto& log : logs_where([](const PartitionLog& log) { return log.appended_offset() > 0; })) {
       if (shared_.disk->closing) break;
       std::ignore = co_await std::invoke(chore, *log, honour_holds);

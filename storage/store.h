@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -18,6 +19,7 @@
 namespace antipode::storage {
 
 class FileSystem;
+class Store;
 
 inline constexpr std::int32_t max_partitions = 100'000;  // In the whole store.
 
@@ -38,6 +40,7 @@ struct StoreOptions {
   std::int64_t hold_min_free_bytes = std::int64_t{512} << 20U;  // With less free space, holds give way.
   std::int64_t journal_bytes = std::int64_t{32} << 20U;
   std::int64_t checkpoint_bytes = std::int64_t{128} << 20U;  // About the most that a start after a crash rescans.
+  std::function<void(const Store&)> before_cleaning;         // Called as each pass begins, to set the logs' holds.
 };
 
 // Topics and their logs, in one folder that no other store has open. Call it on the loop's thread only. Every Error
