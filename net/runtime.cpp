@@ -169,7 +169,7 @@ class AsioRuntime final : public Runtime {
   static constexpr std::size_t parallel_threads = 8;  // They mostly wait for the disk.
 
   Task<> run_on(asio::thread_pool& pool, std::function<void()> work) {
-    const auto done = std::make_shared<Signal>(*this);
+    auto done = std::make_shared<Signal>(*this);
     asio::post(pool, [this, work = std::move(work), done]() mutable {
       work();
       asio::post(io_, [done = std::move(done)] { done->notify(); });

@@ -65,7 +65,8 @@ struct ApiVersionsResponse {
     field("api_keys", self.api_keys);
     field("throttle_time_ms", self.throttle_time_ms, since(1));
     field("supported_features", self.supported_features, FieldRule{.versions = since(3), .tag = 0});
-    field("finalized_features_epoch", self.finalized_features_epoch, FieldRule{.versions = since(3), .tag = 1});
+    field("finalized_features_epoch", self.finalized_features_epoch,
+          FieldRule{.versions = since(3), .tag = 1, .absent = -1});
     field("finalized_features", self.finalized_features, FieldRule{.versions = since(3), .tag = 2});
     field("zk_migration_ready", self.zk_migration_ready, FieldRule{.versions = since(3), .tag = 3});
   }

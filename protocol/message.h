@@ -35,8 +35,9 @@ struct Api {
 
 struct FieldRule {
   Versions versions;
-  std::int32_t tag = -1;  // A tagged field is sent only if it differs from its default. List tags in rising order.
-  Versions nullable;      // In other versions, a null is sent as empty.
+  std::int32_t tag = -1;    // A tagged field is sent only if it differs from its default. List tags in rising order.
+  Versions nullable;        // In other versions, a null is sent as empty.
+  std::int64_t absent = 0;  // The default of a tagged 64-bit number.
 
   [[nodiscard]] constexpr bool tagged() const { return tag >= 0; }
 };

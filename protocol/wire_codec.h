@@ -60,7 +60,12 @@ class Encoder {
 
     template <class T>
     void operator()(std::string_view /*name*/, const T& value, FieldRule rule) {
-      if (!rule.tagged() || !rule.versions.contains(parent.version_) || value == T{}) return;
+      if (!rule.tagged() || !rule.versions.contains(parent.version_)) return;
+      if constexpr (std::is_same_v<T, std::int64_t>) {
+        if (value == rule.absent) return;
+      } else {
+        if (value == T{}) return;
+      }
       Encoder field(parent.api_, parent.version_);
       field.write(value);
       append_unsigned_varint(bytes, rule.tag);
