@@ -6,6 +6,7 @@
 
 #include "app/control_socket.h"
 #include "app/daemon.h"
+#include "app/local_access.h"
 #include "app/local_node.h"
 #include "app/options.h"
 #include "app/text.h"
@@ -29,9 +30,28 @@ Exit complain(const Error& error, Exit exit = Exit::failed) {
 class Commands {
  public:
   Commands(net::Runtime& runtime, const Options& options, config::Config config)
-      : runtime_(runtime), options_(options), config_(std::move(config)) {}
+      : runtime_(runtime), options_(options), config_(std::move(config)), local_(runtime, config_.data_dir) {}
 
   Task<Exit> execute() {
+    const bool uses_logs =
+        std::ranges::any_of(config_.flows, [](const auto& flow) { return flow.source.local || flow.target.local; });
+    if (uses_logs && options_.command != Command::run && !options_.offline) {
+      if (const auto opened = co_await local_.open(*config_.local, if_logs_missing()); !opened)
+        co_return complain(opened.error());
+    }
+    const Exit exit = co_await dispatch();
+    const auto closed = co_await local_.close();
+    co_return closed ? exit : complain(closed.error());
+  }
+
+ private:
+  [[nodiscard]] LocalAccess::IfMissing if_logs_missing() const {
+    using enum LocalAccess::IfMissing;
+    if (options_.command == Command::check) return rehearse;
+    return options_.command == Command::pause && the_flow().target.local ? create : away;
+  }
+
+  Task<Exit> dispatch() {
     switch (options_.command) {
       case Command::run:
         return run();
@@ -48,9 +68,8 @@ class Commands {
     return options_.group ? reclaim_group() : pause_or_resume();
   }
 
- private:
-  [[nodiscard]] Flow make_flow(const config::Flow& flow) const {
-    return {{runtime_, runtime_}, flow, config_.data_dir};
+  [[nodiscard]] Flow make_flow(const config::Flow& flow) {
+    return {{runtime_, runtime_, &local_.network()}, flow, config_.data_dir};
   }
   // For commands about one flow, it is the only one left in the configuration.
   [[nodiscard]] const config::Flow& the_flow() const { return config_.flows.front(); }
@@ -197,6 +216,7 @@ class Commands {
   net::Runtime& runtime_;
   const Options& options_;
   config::Config config_;
+  LocalAccess local_;
 };
 
 // The configuration as far as the command needs it.

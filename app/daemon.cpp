@@ -1,18 +1,17 @@
 #include "app/daemon.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <malloc.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include <csignal>
+#include <ctime>
 #include <list>
-#include <system_error>
 
 #include "app/control_socket.h"
+#include "app/data_dir.h"
 #include "app/local_node.h"
+#include "app/retention_holds.h"
 #include "base/log.h"
 #include "mirror/inspect.h"
 #include "mirror/supervisor.h"
@@ -28,23 +27,6 @@ std::string identity(const config::Flow& flow) {
   return fmt::format("{} {} {} {}", flow.name, flow.id.value_or(""), addresses(flow.source), addresses(flow.target));
 }
 
-// The lock lasts until the process ends, however it ends.
-Result<> lock_data_dir(const std::filesystem::path& data_dir) {
-  std::error_code error;
-  if (std::filesystem::create_directories(data_dir, error)) {
-    std::filesystem::permissions(data_dir, std::filesystem::perms::owner_all, error);
-  }
-  const int lock = error ? -1 : ::open((data_dir / "lock").c_str(), O_CREAT | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
-  if (lock >= 0 && ::flock(lock, LOCK_EX | LOCK_NB) == 0) return {};
-  if (!error) error = {errno, std::generic_category()};
-  if (error == std::errc::operation_would_block) {
-    return fail(fmt::format("another daemon is using data_dir {}", data_dir.string()),
-                "stop it, or give this one another --data-dir");
-  }
-  return fail(fmt::format("cannot use data_dir {}: {}", data_dir.string(), error.message()),
-              "set data_dir or --data-dir to a folder that this user can write");
-}
-
 // By default, malloc hands fetch buffers back to the kernel, and faulting them in again would double the cost of a
 // copy.
 void keep_freed_buffers() {
@@ -52,15 +34,44 @@ void keep_freed_buffers() {
   ::mallopt(M_TRIM_THRESHOLD, 48 << 20);  // NOLINT(concurrency-mt-unsafe)
 }
 
+// Hands back what `keep_freed_buffers` has kept, after a second with next to no work.
+Task<> free_buffers_when_idle(Loop& loop) {
+  // Only the first arena shrinks to its last byte in use.
+  ::mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe)
+  for (bool was_busy = true;;) {
+    const std::clock_t before = std::clock();
+    co_await loop.sleep(1s);
+    const bool busy = std::clock() - before > CLOCKS_PER_SEC / 100;
+    if (std::exchange(was_busy, busy) && !busy) ::malloc_trim(0);
+  }
+}
+
 class Daemon {
  public:
-  Daemon(net::Runtime& runtime, const config::Config& config) : runtime_(runtime), stop_wanted_(runtime) {
-    for (const config::Flow& flow : config.flows)
-      supervisors_.emplace_back(cluster::Environment{runtime, runtime}, flow, config.data_dir);
-    runtime.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); });
-  }
+  Daemon(net::Runtime& runtime, const config::Config& config)
+      : runtime_(runtime), config_(config), stop_wanted_(runtime) {}
 
   Task<Result<>> run(bool until_caught_up) {
+    if (config_.local) {
+      auto node = co_await start_node(runtime_, *config_.local, config_.data_dir,
+                                      [this](const storage::Store& store) { hold_unsent(store, supervisors_); });
+      if (!node) co_return fail(node.error());
+      node_ = std::move(*node);
+    }
+    const auto outcome = co_await run_flows(until_caught_up);
+    Result<> stopped;
+    if (node_) stopped = co_await node_->stop();
+    co_return outcome ? stopped : outcome;
+  }
+
+ private:
+  Task<Result<>> run_flows(bool until_caught_up) {
+    const cluster::Environment environment{runtime_, runtime_, node_ ? &node_->network() : nullptr};
+    for (const config::Flow& flow : config_.flows) supervisors_.emplace_back(environment, flow, config_.data_dir);
+    runtime_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); });
+    ControlServer server(runtime_, [this](Json question) { return answer(std::move(question)); });
+    if (auto listening = server.listen(config_.data_dir); !listening) co_return listening;
+
     Result<> outcome;
     {
       TaskGroup watching(runtime_);
@@ -93,7 +104,6 @@ class Daemon {
     co_return supervisor->failure() ? Json{{"failure", to_json(*supervisor->failure())}} : Json::object();
   }
 
- private:
   static Json translate(mirror::Flow& flow, const Json& question) try {
     const auto translated =
         mirror::translate(flow.config().name, flow.state(), {question.at("topic"), question.at("partition")},
@@ -129,30 +139,22 @@ class Daemon {
   }
 
   net::Runtime& runtime_;
+  const config::Config& config_;
+  std::unique_ptr<broker::Node> node_;
   std::list<mirror::Supervisor> supervisors_;
   bool stopping_ = false;
   Signal stop_wanted_;
 };
 
-Task<Result<>> run_flows(net::Runtime& runtime, const config::Config& config, bool until_caught_up) {
-  Daemon daemon(runtime, config);
-  ControlServer server(runtime, [&daemon](Json question) { return daemon.answer(std::move(question)); });
-  if (auto listening = server.listen(config.data_dir); !listening) co_return listening;
-  co_return co_await daemon.run(until_caught_up);
-}
-
 }  // namespace
 
 Task<Result<>> run_daemon(net::Runtime& runtime, const config::Config& config, bool until_caught_up) {
-  if (auto locked = lock_data_dir(config.data_dir); !locked) co_return locked;
+  if (auto locked = co_await lock_data_dir(runtime, config.data_dir); !locked) co_return locked;
   keep_freed_buffers();
-  if (!config.local) co_return co_await run_flows(runtime, config, until_caught_up);
-
-  const auto node = co_await start_node(runtime, *config.local, config.data_dir);
-  if (!node) co_return fail(node.error());
-  const auto outcome = co_await run_flows(runtime, config, until_caught_up);
-  const auto stopped = co_await (*node)->stop();
-  co_return outcome ? stopped : outcome;
+  TaskGroup upkeep(runtime);
+  if (config.local) upkeep.spawn(free_buffers_when_idle(runtime));
+  Daemon daemon(runtime, config);
+  co_return co_await daemon.run(until_caught_up);
 }
 
 Json status_question(const config::Flow& flow, bool partitions, bool groups) {

@@ -23,8 +23,10 @@ std::size_t open_file_limit() {
 }  // namespace
 
 Task<Result<std::unique_ptr<broker::Node>>> start_node(net::Runtime& runtime, config::Local local,
-                                                       std::filesystem::path data_dir) {
+                                                       std::filesystem::path data_dir,
+                                                       std::function<void(const storage::Store&)> before_cleaning) {
   broker::NodeOptions options{.local = local, .data_dir = std::move(data_dir)};
+  options.store.before_cleaning = std::move(before_cleaning);
   // Half for clients and a quarter for segments. The rest is for segments pinned by replies, and for flows.
   const std::size_t files = open_file_limit();
   options.limits.connections = std::min(options.limits.connections, files / 2);

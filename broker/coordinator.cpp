@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/log.h"
+#include "broker/mirror_api.h"
 #include "broker/refusal.h"
 
 namespace antipode::broker {
@@ -155,7 +156,11 @@ Task<Result<>> Coordinator::write_outcome(const Transaction& transaction, std::s
   // One partition's trouble must not hold up the readers of the others.
   std::erase_if(unmarked, [&](PartitionId id) {
     const auto log = log_of(store_, id);
-    const auto marked = log ? log->append_marker(transaction.marker, commit) : storage::Appended{};
+    // A mirror's offsets are its source's, so a transaction that wrote nothing there must take none.
+    const auto its_own = [&](const auto& open) { return open.producer.id == transaction.marker.id; };
+    const bool due = log && (check_open_to_clients(*store_.find(id.topic)) ||
+                             std::ranges::any_of(log->open_transactions(), its_own));
+    const auto marked = due ? log->append_marker(transaction.marker, commit) : storage::Appended{};
     // If the log has seen a later epoch, this is a repeat of a marker that landed.
     if (marked || code_of(marked.error()) == ErrorCode::invalid_producer_epoch) return true;
     outcome = fail(marked.error());

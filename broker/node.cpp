@@ -2,6 +2,7 @@
 
 #include "broker/configs_api.h"
 #include "broker/fetch_api.h"
+#include "broker/mirror_api.h"
 #include "broker/offsets_api.h"
 #include "broker/produce_api.h"
 #include "broker/router.h"
@@ -20,6 +21,7 @@ class Services {
       : groups_(std::move(groups)),
         coordinator_(loop, catalog.store(), transactions, *groups_),
         produce_(loop, catalog, coordinator_),
+        mirror_(catalog),
         fetch_(loop, catalog),
         offsets_(catalog),
         topics_(loop, catalog, *groups_, options.local.advertise),
@@ -39,6 +41,9 @@ class Services {
     // Older librdkafka turns compression off unless Produce is listed from version 0, so Kafka does the same.
     router_.add_all<ProduceRequest>(
         produce_, {.manner = net::Manner::overlapping, .max_bytes = max_request_bytes, .advertise_from = 0});
+    router_.add_all<OpenMirrorRequest>(mirror_, {.trusted_only = true});
+    router_.add_all<AppendMirrorRequest>(
+        mirror_, {.manner = net::Manner::overlapping, .trusted_only = true, .max_bytes = net::max_frame_bytes});
     router_.add_all<FetchRequest>(fetch_, waiting);
     router_.add_all<ListOffsetsRequest, OffsetForLeaderEpochRequest, DeleteRecordsRequest>(offsets_);
     router_.add_all<MetadataRequest, FindCoordinatorRequest>(topics_);
@@ -62,6 +67,7 @@ class Services {
   std::unique_ptr<GroupService> groups_;
   Coordinator coordinator_;
   ProduceApi produce_;
+  MirrorApi mirror_;
   FetchApi fetch_;
   OffsetsApi offsets_;
   TopicsApi topics_;

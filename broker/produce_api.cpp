@@ -6,6 +6,7 @@
 #include <array>
 
 #include "broker/admission.h"
+#include "broker/mirror_api.h"
 #include "broker/refusal.h"
 
 namespace antipode::broker {
@@ -77,7 +78,7 @@ void ProduceApi::write_topic(const ProduceRequest::Topic& asked, Work& work) {
   for (const auto& [index, records] : asked.partition_data) {
     auto& answer = answers.emplace_back(ProduceResponse::Partition{.index = index, .base_offset = -1});
     const auto log = Catalog::log(topic, index);
-    if (!report(log, answer)) continue;
+    if (!report(log, answer) || !report(check_open_to_clients(**topic), answer)) continue;
     auto admitted = admit(joined(records), rules, work.allowance);
     if (!report(admitted, answer)) continue;
     if (admitted->header.transactional &&

@@ -25,6 +25,7 @@ constexpr std::size_t max_value_bytes = 32'767;
 
 Result<> set(Settings& settings, const std::string& key, const std::optional<std::string>& value) {
   if (!value) return refuse(invalid_config, fmt::format("{:?} has no value", key));
+  if (const auto present = settings.find(key); present != settings.end() && present->second == *value) return {};
   if (value->size() > max_value_bytes) return refuse(invalid_config, fmt::format("the value of {:?} is too long", key));
   if (const auto fine = config::check_topic_setting(key, *value); !fine) {
     return refuse(invalid_config, fine.error().what, fine.error().fix);
@@ -117,7 +118,8 @@ Result<> check_growth(const protocol::CreatePartitionsRequest::Topic& asked, std
 }
 
 Result<Settings> replace_settings(Settings own, std::span<const protocol::CreateTopicsRequest::Config> wanted) {
-  std::erase_if(own, [](const auto& setting) { return config::find_topic_key(setting.first) != nullptr; });
+  // A tool that lists only the settings it manages must not end the mirroring by accident.
+  std::erase_if(own, [](const auto& setting) { return setting.first != config::writer_key; });
   for (const auto& [key, value] : wanted) {
     if (const auto fine = set(own, key, value); !fine) return fail(fine.error());
   }

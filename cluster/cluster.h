@@ -18,6 +18,7 @@ namespace antipode::cluster {
 struct Environment {
   Loop& loop;
   net::Network& network;
+  net::Network* local = nullptr;  // Leads to the local logs, if there are any.
 };
 
 // A broker serves one request of a connection at a time, so work that must not wait for other work has its own.

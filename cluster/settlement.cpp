@@ -3,16 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
+
+#include "cluster/remedy.h"
 
 namespace antipode::cluster {
 
 using offsets::Problem;
 using Kind = Problem::Kind;
-
-namespace {
-constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
-}
 
 Settlement::Settlement(const offsets::Progress& progress, Opening opening, Uuid target_topic)
     : opening_(std::move(opening)),
@@ -26,18 +23,14 @@ Settlement::Settlement(const offsets::Progress& progress, Opening opening, Uuid 
       next_sequence_(progress.checkpoint.landed),
       own_end_(checkpoint_end_) {}
 
-bool Settlement::overcomes(Kind kind) const {
-  return opening_.overcome && opening_.overcome->kind == kind && opening_.remedy != offsets::Remedy::retry;
-}
-
 bool Settlement::based_on(const offsets::Progress& progress) const {
   return progress.tenure == rank_ && progress.checkpoint.target_end == checkpoint_end_;
 }
 
 void Settlement::see_bounds(TargetOffset start, TargetOffset end) {
   if (!started_) {
-    position_ = opening_.adopt || overcomes(Kind::foreign_data) ? end : start;
-  } else if (overcomes(Kind::target_lost) && (recreated_ || !opening_.overcome->whole_topic)) {
+    position_ = opening_.adopt || opening_.overcomes(Kind::foreign_data) ? end : start;
+  } else if (opening_.overcomes(Kind::target_lost) && (recreated_ || !opening_.overcome->whole_topic)) {
     lost_from_ = recreated_ ? TargetOffset{0} : std::min(opening_.overcome->target_offset, end);
     position_ = end;
   } else if (recreated_) {
@@ -64,7 +57,7 @@ void Settlement::see(const protocol::BatchHeader& header) {
   if (header.control) {
     if (header.producer != fence_) return;
     marker_ = base;
-    if (absent_ == 0 || overcomes(Kind::tail_gone)) return;
+    if (absent_ == 0 || opening_.overcomes(Kind::tail_gone)) return;
     problem_ = {.kind = Kind::tail_gone,
                 .message = fmt::format("the target no longer holds {} offsets after {}, which were written since the "
                                        "last checkpoint, so it is unknown which records they were",
@@ -73,7 +66,7 @@ void Settlement::see(const protocol::BatchHeader& header) {
     see_own(header);
   } else if (continuing && header.producer.id == producer_.id && header.producer.epoch < producer_.epoch) {
     repeated_ += header.last_offset_delta + 1;
-  } else if (!overcomes(Kind::foreign_data)) {
+  } else if (!opening_.overcomes(Kind::foreign_data)) {
     problem_ = {.kind = Kind::foreign_data,
                 .message = fmt::format("the target holds a record at offset {} that this flow did not write", base)};
   }
@@ -106,31 +99,10 @@ void Settlement::apply(offsets::Progress& progress, std::int64_t now_ms) const {
   offsets::Checkpoint& checkpoint = progress.checkpoint;
   if (!started_) checkpoint = {.source = {opening_.start}, .exact_from = opening_.start, .first_opened_ms = now_ms};
   for (const Landing& landing : landings_) progress.land(landing.count, landing.target);
-  apply_remedy(progress);
+  apply_remedy(opening_, lost_from_, progress);
   checkpoint.target_topic = target_topic_;
   checkpoint.advanced_ms = now_ms;
   progress.begin({.generation = rank_.generation + (lost_from_ ? 1 : 0), .marker = *marker_}, *fence_);
-}
-
-void Settlement::apply_remedy(offsets::Progress& progress) const {
-  offsets::Checkpoint& checkpoint = progress.checkpoint;
-  if (lost_from_) {
-    if (opening_.remedy == offsets::Remedy::restart) {
-      const SourceOffset first_lost = progress.map.first_from(*lost_from_).value_or(checkpoint.source.offset);
-      checkpoint.source = {std::max(first_lost, opening_.start)};
-    }
-    progress.map.cut({unbounded}, *lost_from_);
-    if (progress.map.empty()) checkpoint.exact_from = checkpoint.source.offset;
-    progress.log_start = {};
-  } else if (overcomes(Kind::source_truncated)) {
-    checkpoint.source = {std::min(checkpoint.source.offset, opening_.overcome->from)};
-    checkpoint.exact_from = std::min(checkpoint.exact_from, checkpoint.source.offset);
-    progress.map.cut(checkpoint.source.offset, {unbounded});
-  } else if (overcomes(Kind::hidden_tombstone)) {
-    checkpoint.holes_accepted_until = opening_.overcome->to;
-  } else if (overcomes(Kind::source_expired) || overcomes(Kind::source_corrupt) || overcomes(Kind::record_refused)) {
-    checkpoint.source = {std::max(checkpoint.source.offset, opening_.overcome->to)};
-  }
 }
 
 }  // namespace antipode::cluster

@@ -45,10 +45,8 @@ class Settlement {
     std::int64_t count = 0;
   };
 
-  [[nodiscard]] bool overcomes(offsets::Problem::Kind kind) const;
   void see_own(const protocol::BatchHeader& header);
   void report_loss(TargetOffset from, std::string message);
-  void apply_remedy(offsets::Progress& progress) const;
 
   Opening opening_;
   Uuid target_topic_;

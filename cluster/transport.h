@@ -47,6 +47,10 @@ struct Opening {
   std::optional<offsets::Problem> overcome;  // What the user chose to go past, and how.
   offsets::Remedy remedy = offsets::Remedy::retry;
   offsets::Entries also;  // Journalled together with the opening.
+
+  [[nodiscard]] bool overcomes(offsets::Problem::Kind kind) const {
+    return overcome && overcome->kind == kind && remedy != offsets::Remedy::retry;
+  }
 };
 
 // Writes each record once, and keeps each partition's Progress in the flow's state up to date.
@@ -81,5 +85,7 @@ class Sink {
 std::unique_ptr<Source> make_direct_source(Cluster& source, Source::Listener& listener);
 std::unique_ptr<Sink> make_direct_sink(Cluster& target, Journal& journal, Lease& lease, std::string transactional_id,
                                        Sink::Listener& listener);
+// For a target that is the daemon's own logs.
+std::unique_ptr<Sink> make_local_sink(Cluster& target, Journal& journal, std::string flow_id, Sink::Listener& listener);
 
 }  // namespace antipode::cluster

@@ -19,6 +19,7 @@ constexpr std::string_view forever = "9223372036854775807";
 constexpr std::size_t longest_shown = 100;
 
 constexpr std::array keys{
+    TopicKey{.name = writer_key, .type = string, .fallback = any_writer, .choices = any_writer},
     TopicKey{.name = "cleanup.policy", .type = list, .fallback = "delete", .choices = "compact,delete"},
     TopicKey{.name = "compression.gzip.level", .type = int32, .fallback = "-1", .least = -1, .most = 9},
     TopicKey{.name = "compression.lz4.level", .type = int32, .fallback = "9", .least = 1, .most = 17},

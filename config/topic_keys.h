@@ -24,6 +24,10 @@ struct TopicKey {
   std::string_view choices;  // Comma-separated. If empty, anything goes.
 };
 
+// Our own key. A flow sets it on its mirrors, to shut clients out; users can only set it back.
+inline constexpr std::string_view writer_key = "antipode.writer";
+inline constexpr std::string_view any_writer = "anyone";
+
 // In order of name.
 [[nodiscard]] std::span<const TopicKey> topic_keys();
 [[nodiscard]] const TopicKey* find_topic_key(std::string_view name);

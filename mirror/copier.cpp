@@ -20,7 +20,9 @@ Copier::Copier(Flow& flow, cluster::Lease& lease, const MirroredTopics& topics, 
       survey_(survey),
       start_wanted_(flow.loop()),
       source_(cluster::make_direct_source(flow.source(), *this)),
-      sink_(cluster::make_direct_sink(flow.target(), flow.journal(), lease, flow.transactional_id(), *this)),
+      sink_(flow.config().target.local
+                ? cluster::make_local_sink(flow.target(), flow.journal(), flow.id(), *this)
+                : cluster::make_direct_sink(flow.target(), flow.journal(), lease, flow.transactional_id(), *this)),
       tasks_(flow.loop()) {
   tasks_.spawn(find_starts());
 }

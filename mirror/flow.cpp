@@ -37,6 +37,8 @@ Flow::Flow(cluster::Environment environment, config::Flow config, const std::fil
       source_(environment, config_.source),
       target_(environment, config_.target) {}
 
+std::string Flow::id() const { return prefix_.substr(journal_start.size()); }
+
 std::string Flow::journal_topic() const { return prefix_ + std::string(journal_end); }
 
 Task<Result<>> Flow::attach(Access access) {

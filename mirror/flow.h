@@ -44,6 +44,7 @@ class Flow {
     return source_away_ && source_away_->what == error.what ? Side::source : Side::target;
   }
 
+  [[nodiscard]] std::string id() const;
   [[nodiscard]] std::string transactional_id() const { return prefix_ + ".fence"; }
   [[nodiscard]] std::string journal_topic() const;
   [[nodiscard]] bool has_journal() const { return journal_ != nullptr; }

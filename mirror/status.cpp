@@ -70,11 +70,22 @@ struct Judge {
     return status;
   }
 
+  // Local logs keep the source's offsets unless a remedy has made that impossible.
+  void warn_of_shift(PartitionId id, const TopicPartition& at, FlowStatus& status) const {
+    const offsets::Progress* progress = flow.target.local ? state.progress_of(id) : nullptr;
+    if (progress == nullptr) return;
+    const std::int64_t shift = progress->checkpoint.target_end.value - progress->checkpoint.source.offset.value;
+    if (shift == 0) return;
+    status.warnings.push_back(fmt::format(
+        "{} is mirrored {} offsets above the source's, so stored positions need `antipode translate`", at, shift));
+  }
+
   void add_topic(Uuid topic_id, const offsets::TopicRecord& topic, FlowStatus& status) const {
     const bool deleted = seen.deleted_topics.contains(topic_id);
     bool all_paused = true;
     for (PartitionId id{topic_id}; id.partition < topic.partitions; ++id.partition) {
       PartitionStatus one = partition(id, topic);
+      warn_of_shift(id, one.at, status);
       all_paused = all_paused && state.paused(one.at);
       for (const auto& [key, incident] : state.incidents.under(id)) status.incidents.push_back({one.at, incident});
       if (!deleted || one.state == "parked") status.partitions.push_back(std::move(one));

@@ -60,6 +60,7 @@ Task<TopicSync::Pass> TopicSync::pass() {
   co_await settings_.sync(at_step(*plans, Step::copy));
   pass_.notices.append_range(std::views::values(settings_.notices()));
   co_await explain_absences(*plans);
+  left_out_.clear();
   for (auto& [name, plan] : *plans) conclude(plan);
   if (auto written = co_await flow_.journal().commit(std::exchange(entries_, {})); !written) pass_.topics.reset();
   co_return std::move(pass_);
@@ -239,6 +240,7 @@ void TopicSync::conclude(TopicPlan& plan) {
   if (plan.step != Step::target_gone && plan.step != Step::target_recreated) missing_since_.erase(plan.id);
   switch (plan.step) {
     case Step::leave:
+      left_out_.insert(plan.id);
       return;
     case Step::withdraw:
       flow_.state().forget(plan.id, entries_);

@@ -27,6 +27,8 @@ class TopicSync {
   explicit TopicSync(Flow& flow) : flow_(flow), origin_reader_(flow.source()), settings_(flow) {}
 
   Task<Pass> pass();
+  // Whether the last pass saw this topic, and decided against mirroring it.
+  [[nodiscard]] bool leaves_out(Uuid topic) const { return left_out_.contains(topic); }
 
  private:
   using Plans = std::map<std::string, TopicPlan>;
@@ -51,6 +53,7 @@ class TopicSync {
   std::set<std::string> created_;       // By us, just now.
   std::map<Uuid, Time> missing_since_;  // Of mirrors that the target does not list.
   std::set<std::string> warned_;
+  std::set<Uuid> left_out_;
   Pass pass_;
   offsets::Entries entries_;  // To journal at the end of the pass.
 };

@@ -24,6 +24,7 @@ class Worker {
 
   // Whether the topics that were there at the start have all been looked at.
   [[nodiscard]] bool settled_in() const { return settled_in_; }
+  [[nodiscard]] bool leaves_out(Uuid topic) const { return topic_sync_.leaves_out(topic); }
   [[nodiscard]] std::optional<offsets::Notice> trouble(PartitionId id) const { return copier_.trouble(id); }
   // What is wrong with the flow as a whole.
   [[nodiscard]] std::vector<offsets::Notice> problems() const;

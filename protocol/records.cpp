@@ -143,22 +143,24 @@ Result<> for_each_record(const LogEntry& entry, const Visitor& visit) {
 
 void BatchBuilder::add(const Record& record) {
   const std::string_view headers = record.headers.empty() ? no_headers : record.headers;
-  begin_record(record.timestamp, nullable_size(record.key) + nullable_size(record.value) + headers.size());
+  begin_record(record.timestamp, nullable_size(record.key) + nullable_size(record.value) + headers.size(),
+               record_count());
   append_nullable(records_, record.key);
   append_nullable(records_, record.value);
   records_ += headers;
 }
 
-void BatchBuilder::add_encoded(std::int64_t timestamp, std::string_view content) {
-  begin_record(timestamp, content.size());
+void BatchBuilder::add_encoded(std::int64_t timestamp, std::string_view content,
+                               std::optional<std::int64_t> offset_delta) {
+  begin_record(timestamp, content.size(), offset_delta.value_or(record_count()));
   records_ += content;
 }
 
-void BatchBuilder::begin_record(std::int64_t timestamp, std::size_t content_size) {
+void BatchBuilder::begin_record(std::int64_t timestamp, std::size_t content_size, std::int64_t offset_delta) {
   if (batch_.record_count == 0) batch_.base_timestamp = batch_.max_timestamp = timestamp;
   batch_.max_timestamp = std::max(batch_.max_timestamp, timestamp);
   const std::int64_t timestamp_delta = wrapping_subtract(timestamp, batch_.base_timestamp);
-  const std::int64_t offset_delta = batch_.record_count++;
+  ++batch_.record_count;
 
   const std::size_t size = 1 + varint_size(timestamp_delta) + varint_size(offset_delta) + content_size;
   append_varint(records_, static_cast<std::int64_t>(size));

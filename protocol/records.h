@@ -33,8 +33,8 @@ class BatchBuilder {
   explicit BatchBuilder(Codec codec) : batch_{.codec = codec} {}
 
   void add(const Record& record);
-  // `content` is a record's key, value and headers, already encoded.
-  void add_encoded(std::int64_t timestamp, std::string_view content);
+  // `content` is a record's key, value and headers, already encoded. With `offset_delta`, the batch may have holes.
+  void add_encoded(std::int64_t timestamp, std::string_view content, std::optional<std::int64_t> offset_delta = {});
 
   [[nodiscard]] std::size_t uncompressed_size() const { return records_.size(); }
   [[nodiscard]] std::int32_t record_count() const { return batch_.record_count; }
@@ -58,7 +58,7 @@ class BatchBuilder {
   Batch finish();
 
  private:
-  void begin_record(std::int64_t timestamp, std::size_t content_size);
+  void begin_record(std::int64_t timestamp, std::size_t content_size, std::int64_t offset_delta);
 
   Batch batch_;
   std::string records_;
