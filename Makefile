@@ -2,11 +2,14 @@
 ENV := tools/with-env environment.yml
 WITH_KAFKA := jars=$$(tools/kafka-jars 4.3.1) && ANTIPODE_KAFKA_JARS=$$jars $(ENV)
 
-.PHONY: build test test-all bench format lint configure-release configure-sanitize
+.PHONY: build demo test test-all bench format lint configure-release configure-sanitize
 .NOTPARALLEL:
 
 build: configure-release
 	$(ENV) cmake --build --preset release --target antipode
+
+demo: build
+	build/release/antipode demo
 
 test: configure-release configure-sanitize
 	$(ENV) cmake --build --preset release

@@ -2,6 +2,7 @@
 #include <charconv>
 #include <iostream>
 
+#include "app/demo.h"
 #include "app/options.h"
 
 namespace antipode::app {
@@ -107,17 +108,26 @@ void describe(CLI::App& app, Options& options) {
   add_resume(app, options);
 }
 
+// It has no configuration, so it takes none of the other commands' options.
+CLI::App& add_demo(CLI::App& app, Options& options) {
+  CLI::App& demo = *app.add_subcommand("demo", "Mirror live traffic between two regions on this machine, and kill one");
+  demo.add_flag("--json", options.json, "Print the result as JSON, and the progress on stderr");
+  demo.footer("Examples:\n  antipode demo\n  antipode demo --json");
+  return demo;
+}
+
 Exit run(int argc, char** argv) {
   Options options;
   CLI::App app("Mirrors Kafka topics between clusters, and moves consumers to the record where they stopped.",
                "antipode");
+  const CLI::App& demo = add_demo(app, options);
   describe(app, options);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? Exit::done : Exit::misused;
   }
-  return execute(options);
+  return demo.parsed() ? run_demo(options.json) : execute(options);
 }
 
 }  // namespace
