@@ -55,7 +55,9 @@ bool parse_cleanup(std::string_view text, Policy& policy) {
 }  // namespace
 
 Result<Policy> parse_policy(const Settings& settings, Policy policy) {
-  for (const auto& [key, value] : settings) {
+  for (const auto& setting : settings) {
+    const std::string& key = setting.first;
+    const std::string& value = setting.second;
     const auto invalid = [&](std::string_view wanted) {
       return refuse(ErrorCode::invalid_config, fmt::format("{} cannot be '{}'", key, value),
                     fmt::format("use {}", wanted));

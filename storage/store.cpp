@@ -369,8 +369,9 @@ Task<Recovered> recover_logs(Loop& loop, std::shared_ptr<Disk> disk, const Catal
   for (std::size_t lane = 0; lane < shares.size(); ++lane) {
     auto recover = [disk, share = std::move(shares.at(lane)), now_ms = loop.wall_ms()] {
       Recovered recovered;
-      for (const auto& [id, proven_end] : share) {
-        recovered.emplace(id, attempt([&] { return recover_log(*disk, disk->folder_of(id), proven_end, now_ms); }));
+      for (const auto& proven : share) {
+        const std::string folder = disk->folder_of(proven.first);
+        recovered.emplace(proven.first, attempt([&] { return recover_log(*disk, folder, proven.second, now_ms); }));
       }
       return recovered;
     };
