@@ -4,6 +4,7 @@
 
 #include "benchmarks/console.h"
 #include "benchmarks/mirror_benchmark.h"
+#include "benchmarks/node_benchmark.h"
 #include "benchmarks/workload.h"
 
 namespace antipode::benchmarks {
@@ -33,19 +34,35 @@ void add_mirror_options(CLI::App& app, MirrorOptions& options) {
       ->type_name("KEY VALUE");
 }
 
+void add_node_options(CLI::App& app, NodeOptions& options) {
+  app.add_option("--servers", options.servers, "Nodes to run (default: both)")
+      ->delimiter(',')
+      ->check(CLI::IsMember(options.servers));
+  app.add_option("--stored-gb", options.stored_gb, "What a node holds when it is restarted")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 1000));
+}
+
 }  // namespace
 }  // namespace antipode::benchmarks
 
 int main(int argc, char** argv) {
   using namespace antipode::benchmarks;
-  CLI::App app("Compares Antipode with MirrorMaker 2 (MM2) on two local brokers, and prints Markdown.");
-  app.footer("Example: antipode_bench -w lz4 -c antipode --binary ./before --binary ./after --repeats 5");
-  MirrorOptions options;
-  add_mirror_options(app, options);
+  CLI::App app("Compares Antipode's mirror with MirrorMaker 2 (MM2) and its node with Kafka's, and prints Markdown.");
+  app.footer("Example: antipode_bench --only mirror -w lz4 -c antipode --binary ./before --binary ./after --repeats 5");
+  std::string only;
+  app.add_option("--only", only, "Run one of the two parts")->check(CLI::IsMember({"mirror", "node"}));
+  MirrorOptions mirror;
+  add_mirror_options(*app.add_option_group("mirror"), mirror);
+  NodeOptions node;
+  add_node_options(*app.add_option_group("node"), node);
   CLI11_PARSE(app, argc, argv);
   catch_interrupts();
   try {
-    return run_mirror_benchmark(options) ? 0 : 1;
+    const bool mirrored = only == "node" || run_mirror_benchmark(mirror);
+    if (only.empty()) fmt::print("\n");
+    const bool served = only == "mirror" || run_node_benchmark(node);
+    return mirrored && served ? 0 : 1;
   } catch (const std::exception& failure) {
     fmt::println(stderr, "error: {}", failure.what());
     return 1;

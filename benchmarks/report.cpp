@@ -1,16 +1,16 @@
 #include "benchmarks/report.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+
+#include "benchmarks/table.h"
 
 namespace antipode::benchmarks {
 namespace {
 
 using Field = double Measurement::*;
-using Row = std::vector<std::string>;
 
 struct Column {
   const char* title;
@@ -41,9 +41,7 @@ Spread spread_of(const Outcome& outcome, Field field) {
   std::vector<double> values;
   values.reserve(outcome.runs.size());
   for (const Measurement& run : outcome.runs) values.push_back(run.*field);
-  std::ranges::sort(values);
-  const double median = (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
-  return {.least = values.front(), .median = median, .most = values.back()};
+  return {.least = std::ranges::min(values), .median = median_of(values), .most = std::ranges::max(values)};
 }
 
 std::string cell(const Outcome& outcome, const Column& column) {
@@ -55,12 +53,6 @@ std::string cell(const Outcome& outcome, const Column& column) {
 
 std::string ratio(const Outcome& dividend, const Outcome& divisor, Field field) {
   return fmt::format("{:.1f}x", spread_of(dividend, field).median / spread_of(divisor, field).median);
-}
-
-std::string line(const Row& row) { return fmt::format("| {} |\n", fmt::join(row, " | ")); }
-
-std::string table(const Row& titles, const std::string& lines) {
-  return lines.empty() ? "" : line(titles) + line(Row(titles.size(), "---")) + lines + "\n";
 }
 
 std::string figures(const std::vector<Comparison>& comparisons) {

@@ -12,17 +12,6 @@
 namespace antipode::benchmarks {
 namespace {
 
-harness::ClusterOptions broker_options() {
-  return {.properties = {{"log.initial.task.delay.ms", "100"},
-                         {"log.segment.delete.delay.ms", "100"},
-                         // Kafka's defaults, where the harness hurries things for tests.
-                         {"broker.heartbeat.interval.ms", "2000"},
-                         {"broker.session.timeout.ms", "9000"},
-                         {"log.cleaner.backoff.ms", "15000"},
-                         {"producer.id.expiration.check.interval.ms", "600000"}},
-          .jvm_flags = kafka_jvm_flags("2g", "2g")};
-}
-
 void warm_up(const harness::KafkaCluster& cluster) {
   constexpr int requests = 30'000;
   const std::string topic = "warm-up";
@@ -58,6 +47,17 @@ harness::Arguments kafka_jvm_flags(const std::string& initial_heap, const std::s
           "-XX:InitiatingHeapOccupancyPercent=35",
           "-XX:+ExplicitGCInvokesConcurrent",
           "-XX:MaxInlineLevel=15"};
+}
+
+harness::ClusterOptions broker_options() {
+  return {.properties = {{"log.initial.task.delay.ms", "100"},
+                         {"log.segment.delete.delay.ms", "100"},
+                         // Kafka's defaults, where the harness hurries things for tests.
+                         {"broker.heartbeat.interval.ms", "2000"},
+                         {"broker.session.timeout.ms", "9000"},
+                         {"log.cleaner.backoff.ms", "15000"},
+                         {"producer.id.expiration.check.interval.ms", "600000"}},
+          .jvm_flags = kafka_jvm_flags("2g", "2g")};
 }
 
 Testbed::Testbed() : source(broker_options()), target(broker_options()) {

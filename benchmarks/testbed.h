@@ -18,6 +18,9 @@ struct Testbed {
   harness::KafkaCluster target;
 };
 
+// A broker that runs as it would in production.
+[[nodiscard]] harness::ClusterOptions broker_options();
+
 // The G1 settings of Kafka's own start scripts.
 [[nodiscard]] harness::Arguments kafka_jvm_flags(const std::string& initial_heap, const std::string& largest_heap);
 

@@ -48,6 +48,8 @@ class KafkaCluster {
   [[nodiscard]] Process& broker(int id = 0);
   // Thaws frozen brokers, starts again those that have ended, and waits until the cluster is ready.
   void revive();
+  // Starts a broker that has ended, and does not wait for it.
+  void start_broker(int id = 0);
 
   [[nodiscard]] Path partition_folder(const std::string& topic, int partition, int broker = 0) const;
   [[nodiscard]] std::string log(int broker = 0) const;
@@ -66,7 +68,6 @@ class KafkaCluster {
   [[nodiscard]] Properties broker_properties(int id) const;
   void start_zookeeper();
   void format_storage() const;
-  void start_broker(int id);
 
   ClusterOptions options_;
   ScratchDir scratch_{"kafka"};

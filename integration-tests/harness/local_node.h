@@ -29,6 +29,8 @@ class LocalNode {
   [[nodiscard]] Process& broker() { return antipode_.daemon(); }
   // Thaws it, or starts it again with the same port and data, and waits until it serves.
   void revive();
+  // Starts it again once it has ended, and does not wait for it.
+  void start_broker();
   // kill -9, then `revive`.
   void crash();
   // Replaces the options' `extra`, from the next start on.

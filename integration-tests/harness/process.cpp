@@ -27,6 +27,13 @@ constexpr int cannot_execute = 127;
   _exit(cannot_execute);
 }
 
+std::int64_t memory_of(pid_t pid, std::string_view label) {
+  const std::string status = read_file(fmt::format("/proc/{}/status", pid));
+  const std::size_t at = status.find(label);
+  if (at == std::string::npos) throw Failure(fmt::format("process {} has ended", pid));
+  return std::stoll(status.substr(at + label.size())) * 1024;
+}
+
 }  // namespace
 
 Process::Process(Arguments command, const Path& stdout_file, const Path& stderr_file) : program_(command.at(0)) {
@@ -75,16 +82,11 @@ void Process::signal(int number) const {
   if (!status_) ::kill(pid_, number);
 }
 
+std::int64_t Process::resident_bytes() const { return memory_of(pid_, "VmRSS:"); }
 std::int64_t Process::peak_resident_bytes() const { return peak_resident_bytes_of(pid_); }
 double Process::cpu_seconds() const { return cpu_seconds_of(pid_); }
 
-std::int64_t peak_resident_bytes_of(pid_t pid) {
-  constexpr std::string_view label = "VmHWM:";
-  const std::string status = read_file(fmt::format("/proc/{}/status", pid));
-  const std::size_t at = status.find(label);
-  if (at == std::string::npos) throw Failure(fmt::format("process {} has ended", pid));
-  return std::stoll(status.substr(at + label.size())) * 1024;
-}
+std::int64_t peak_resident_bytes_of(pid_t pid) { return memory_of(pid, "VmHWM:"); }
 
 double cpu_seconds_of(pid_t pid) {
   clockid_t clock = 0;

@@ -34,7 +34,8 @@ class Process {
   void freeze() const;
   void thaw() const;
 
-  // Both only while it runs.
+  // These only while it runs.
+  [[nodiscard]] std::int64_t resident_bytes() const;
   [[nodiscard]] std::int64_t peak_resident_bytes() const;
   [[nodiscard]] double cpu_seconds() const;
 
