@@ -6,6 +6,8 @@
 
 #include "app/control_socket.h"
 #include "app/daemon.h"
+#include "app/local_access.h"
+#include "app/local_node.h"
 #include "app/options.h"
 #include "app/text.h"
 #include "mirror/control.h"
@@ -28,9 +30,28 @@ Exit complain(const Error& error, Exit exit = Exit::failed) {
 class Commands {
  public:
   Commands(net::Runtime& runtime, const Options& options, config::Config config)
-      : runtime_(runtime), options_(options), config_(std::move(config)) {}
+      : runtime_(runtime), options_(options), config_(std::move(config)), local_(runtime, config_.data_dir) {}
 
   Task<Exit> execute() {
+    const bool uses_logs =
+        std::ranges::any_of(config_.flows, [](const auto& flow) { return flow.source.local || flow.target.local; });
+    if (uses_logs && options_.command != Command::run && !options_.offline) {
+      if (const auto opened = co_await local_.open(*config_.local, if_logs_missing()); !opened)
+        co_return complain(opened.error());
+    }
+    const Exit exit = co_await dispatch();
+    const auto closed = co_await local_.close();
+    co_return closed ? exit : complain(closed.error());
+  }
+
+ private:
+  [[nodiscard]] LocalAccess::IfMissing if_logs_missing() const {
+    using enum LocalAccess::IfMissing;
+    if (options_.command == Command::check) return rehearse;
+    return options_.command == Command::pause && the_flow().target.local ? create : away;
+  }
+
+  Task<Exit> dispatch() {
     switch (options_.command) {
       case Command::run:
         return run();
@@ -47,9 +68,8 @@ class Commands {
     return options_.group ? reclaim_group() : pause_or_resume();
   }
 
- private:
-  [[nodiscard]] Flow make_flow(const config::Flow& flow) const {
-    return {{runtime_, runtime_}, flow, config_.data_dir};
+  [[nodiscard]] Flow make_flow(const config::Flow& flow) {
+    return {{runtime_, runtime_, &local_.network()}, flow, config_.data_dir};
   }
   // For commands about one flow, it is the only one left in the configuration.
   [[nodiscard]] const config::Flow& the_flow() const { return config_.flows.front(); }
@@ -67,6 +87,12 @@ class Commands {
     co_return Json(std::move(results));
   }
 
+  Task<> add_local_logs(Json& result) {
+    if (!config_.local || options_.flow) co_return;
+    Json node = co_await describe_node(runtime_, *config_.local, config_.data_dir);
+    result["local"] = std::move(node);
+  }
+
   Task<Exit> run() {
     const auto outcome = co_await run_daemon(runtime_, config_, options_.until_caught_up);
     if (options_.json && options_.until_caught_up) fmt::println("{}", dump({{"caught_up", outcome.has_value()}}));
@@ -82,7 +108,9 @@ class Commands {
   Task<Exit> check() {
     const Json flows = co_await for_each_flow(&Commands::check_flow);
     const bool ok = std::ranges::all_of(flows, [](const Json& flow) { return flow["problems"].empty(); });
-    co_return print({{"ok", ok}, {"flows", flows}}, check_text, ok);
+    Json result{{"ok", ok}, {"flows", flows}};
+    co_await add_local_logs(result);
+    co_return print(result, check_text, ok);
   }
 
   Task<Json> flow_status(const config::Flow& config) {
@@ -97,8 +125,11 @@ class Commands {
 
   Task<Exit> status() {
     const Json flows = co_await for_each_flow(&Commands::flow_status);
-    co_return print({{"flows", flows}}, status_text,
-                    std::ranges::all_of(flows, [](const Json& flow) { return flow["healthy"] == true; }));
+    Json result{{"flows", flows}};
+    co_await add_local_logs(result);
+    const bool logs_well = !result.contains("local") || result["local"]["serving"] == true;
+    co_return print(result, status_text,
+                    logs_well && std::ranges::all_of(flows, [](const Json& flow) { return flow["healthy"] == true; }));
   }
 
   // What the index holds is confirmed, so it translates as exactly as the journal, as far as it goes.
@@ -185,6 +216,7 @@ class Commands {
   net::Runtime& runtime_;
   const Options& options_;
   config::Config config_;
+  LocalAccess local_;
 };
 
 // The configuration as far as the command needs it.
@@ -199,9 +231,11 @@ Result<config::Config> configure(const Options& options) {
   if (!config) return config;
   if (options.data_dir) config->data_dir = std::filesystem::absolute(*options.data_dir);
   if (options.flow && !std::ranges::contains(config->flows, *options.flow, &config::Flow::name)) {
-    return fail(
-        fmt::format("{} has no flow '{}'", options.config_file, *options.flow),
-        fmt::format("give one of: {}", fmt::join(std::views::transform(config->flows, &config::Flow::name), ", ")));
+    return fail(fmt::format("{} has no flow '{}'", options.config_file, *options.flow),
+                config->flows.empty()
+                    ? "add a [flows.NAME] table"
+                    : fmt::format("give one of: {}",
+                                  fmt::join(std::views::transform(config->flows, &config::Flow::name), ", ")));
   }
   std::erase_if(config->flows, [&](const config::Flow& flow) { return flow.name != options.flow.value_or(flow.name); });
   // Other commands can do without the source.

@@ -47,13 +47,13 @@ Task<> Connection::connect() {
 }
 
 Result<std::int16_t> Connection::version(const protocol::Api& api) const {
+  const std::int16_t oldest = std::max(api.versions.min, api.client_floor);
   if (const auto theirs = versions_.find(api.key); theirs != versions_.end()) {
     const std::int16_t newest = std::min(api.versions.max, theirs->second.max);
-    if (newest >= std::max(api.versions.min, theirs->second.min)) return newest;
+    if (newest >= std::max(oldest, theirs->second.min)) return newest;
   }
-  return fail(
-      fmt::format("{} does not offer {} in versions {} to {}", address_, api.name, api.versions.min, api.versions.max),
-      "use Apache Kafka 2.8 or later");
+  return fail(fmt::format("{} does not offer {} in versions {} to {}", address_, api.name, oldest, api.versions.max),
+              "use Apache Kafka 2.8 or later");
 }
 
 std::shared_ptr<Connection::Exchange> Connection::send(protocol::Frame frame, Duration hold) {
@@ -114,6 +114,11 @@ void Connection::on_frame(Slice frame) {
   exchanges_.front()->reply = std::move(frame);
   exchanges_.front()->answered.notify();
   exchanges_.pop_front();
+}
+
+void Connection::on_pieces(protocol::Frame pieces) {
+  if (!exchanges_.empty()) exchanges_.front()->later_pieces.assign(pieces.begin() + 1, pieces.end());
+  on_frame(std::move(pieces.front()));
 }
 
 void Connection::on_close(Error error) { close(std::move(error)); }

@@ -60,7 +60,12 @@ class Encoder {
 
     template <class T>
     void operator()(std::string_view /*name*/, const T& value, FieldRule rule) {
-      if (!rule.tagged() || !rule.versions.contains(parent.version_) || value == T{}) return;
+      if (!rule.tagged() || !rule.versions.contains(parent.version_)) return;
+      if constexpr (std::is_same_v<T, std::int64_t>) {
+        if (value == rule.absent) return;
+      } else {
+        if (value == T{}) return;
+      }
       Encoder field(parent.api_, parent.version_);
       field.write(value);
       append_unsigned_varint(bytes, rule.tag);
@@ -81,6 +86,7 @@ class Encoder {
   void write(const Uuid& id);
   void write(const std::string& text);
   void write(const std::optional<std::string>& text);
+  void write(const Slice& bytes);
   void write(const RecordSet& records);
 
   template <class T>
@@ -107,23 +113,27 @@ class Encoder {
   bool flexible_;
   std::string bytes_;
   std::vector<SharedPiece> shared_;
+  std::size_t spliced_ = 0;
 };
 
 // Reads one untrusted frame, which must outlive it.
 class Decoder {
  public:
-  Decoder(const Api& api, std::int16_t version, const Slice& frame);
+  Decoder(const Api& api, std::int16_t version, const Slice& frame, LaterPieces later);
 
   template <Described T>
   Result<T> read_request() {
     skip_request_header();
+    // Kafka ignores bytes after the last field, and librdkafka sends some when it asks for all topics.
     return read_body<T>("request");
   }
 
   template <Described T>
   Result<T> read_response() {
     skip_response_header();
-    return read_body<T>("response");
+    Result<T> response = read_body<T>("response");
+    if (response && !in_.rest().empty()) return fail(malformed("response"));
+    return response;
   }
 
   template <class T>
@@ -153,7 +163,7 @@ class Decoder {
   Result<T> read_body(std::string_view kind) {
     T message;
     if (in_.ok()) read(message);
-    if (!in_.ok() || !in_.rest().empty()) return fail(malformed(kind));
+    if (!in_.ok() || !later_.empty()) return fail(malformed(kind));
     return message;
   }
 
@@ -187,6 +197,7 @@ class Decoder {
   void read(Uuid& id);
   void read(std::string& text);
   void read(std::optional<std::string>& text);
+  void read(Slice& bytes);
   void read(RecordSet& records);
 
   template <class T>
@@ -217,7 +228,7 @@ class Decoder {
   std::optional<std::size_t> read_length() {
     const std::int64_t length =
         flexible_ ? static_cast<std::int64_t>(in_.unsigned_varint() - 1) : in_.big_endian<Classic>();
-    if (length < -1 || length > std::ssize(in_.rest())) in_.reject();
+    if (length < -1 || std::cmp_greater(length, in_.rest().size() + later_size_)) in_.reject();
     if (!in_.ok() || length == -1) return std::nullopt;
     return length;
   }
@@ -232,6 +243,8 @@ class Decoder {
   std::int16_t version_;
   bool flexible_;
   const Slice& frame_;
+  LaterPieces later_;
+  std::size_t later_size_ = 0;
   ByteReader in_;
   std::string bad_field_;
 };
@@ -256,23 +269,23 @@ Frame encode_response(const typename Request::Response& response, std::int16_t v
 }
 
 template <class Request>
-Result<Request> decode_request(const Slice& frame) {
+Result<Request> decode_request(const Slice& frame, LaterPieces later) {
   const Result<std::int16_t> version = request_version(Request::api, frame);
   if (!version) return fail(version.error());
-  return Decoder(Request::api, *version, frame).read_request<Request>();
+  return Decoder(Request::api, *version, frame, later).read_request<Request>();
 }
 
 template <class Request>
-Result<typename Request::Response> decode_response(const Slice& frame, std::int16_t version) {
-  return Decoder(Request::api, version, frame).read_response<typename Request::Response>();
+Result<typename Request::Response> decode_response(const Slice& frame, std::int16_t version, LaterPieces later) {
+  return Decoder(Request::api, version, frame, later).read_response<typename Request::Response>();
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define ANTIPODE_INSTANTIATE_CODEC(Request)                                                      \
   template Frame encode_request<Request>(const Request&, std::int16_t, std::int32_t);            \
   template Frame encode_response<Request>(const Request::Response&, std::int16_t, std::int32_t); \
-  template Result<Request> decode_request<Request>(const Slice&);                                \
-  template Result<Request::Response> decode_response<Request>(const Slice&, std::int16_t)
+  template Result<Request> decode_request<Request>(const Slice&, LaterPieces);                   \
+  template Result<Request::Response> decode_response<Request>(const Slice&, std::int16_t, LaterPieces)
 // NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace antipode::protocol
