@@ -244,14 +244,15 @@ class DirectSource final : public Source {
 
   [[nodiscard]] std::shared_ptr<Budget::Charge> charge_for(const FetchResponse& response) const {
     std::size_t bytes = 0;
-    Slice any;
+    // From local logs, each partition comes in a buffer of its own.
+    const auto buffers = std::make_shared<std::vector<Slice>>();
     for (const auto& topic : response.responses) {
       for (const auto& answer : topic.partitions) {
         bytes += answer.records.body.size();
-        if (!answer.records.body.empty()) any = answer.records.body;
+        if (!answer.records.body.empty()) buffers->push_back(answer.records.body);
       }
     }
-    return bytes == 0 ? nullptr : budget_.charge(bytes, std::move(any));
+    return bytes == 0 ? nullptr : budget_.charge(bytes, Slice(buffers, {}));
   }
 
   void charge_reencoded(protocol::Committed& records, std::string_view fetched) const {
