@@ -10,4 +10,5 @@ antipode_suites(integration librdkafka "ClientRecords;ClientTransactions;ClientG
 antipode_suites(integration cleaning ClientCleaning)
 antipode_suites(integration java "JavaTools;JavaPrograms")
 antipode_suites(integration python KafkaPython)
-antipode_suites(slow go GoClients)
+antipode_suites(integration mirror-readers MirrorReaders)
+antipode_suites(slow go "GoClients;GoMirrorReaders")

@@ -35,11 +35,6 @@ TEST_F(KafkaPython, WritesTransactsAndReadsInAGroup) {
   expect_round_trip(with_environment("python", {"python", client_file("python/round_trip.py")}));
 }
 
-Arguments go_program(const std::string& package) {
-  const Arguments command{"go", "run", "-C", client_file("go"), "./" + package};
-  return run_to_end({"go", "version"}).status == 0 ? command : with_environment("go", command);
-}
-
 using GoClients = RoundTrip;
 
 TEST_F(GoClients, FranzGoWritesTransactsAndReadsInAGroup) { expect_round_trip(go_program("franz")); }

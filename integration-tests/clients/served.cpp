@@ -36,6 +36,11 @@ Arguments with_environment(const Path& folder, const Arguments& command) {
   return whole;
 }
 
+Arguments go_program(const std::string& package) {
+  const Arguments command{"go", "run", "-C", client_file("go"), "./" + package};
+  return run_to_end({"go", "version"}).status == 0 ? command : with_environment("go", command);
+}
+
 void Served::TearDown() {
   EXPECT_TRUE(node.broker().running());
   EXPECT_EQ(node.broker().stop(), 0);

@@ -23,6 +23,8 @@ using Values = std::vector<std::string>;
 [[nodiscard]] Path client_file(const Path& relative);
 // Runs `command` in the conda-forge environment of a folder under integration-tests/clients.
 [[nodiscard]] Arguments with_environment(const Path& folder, const Arguments& command);
+// Runs a package under integration-tests/clients/go.
+[[nodiscard]] Arguments go_program(const std::string& package);
 
 [[nodiscard]] inline auto fails_with(const std::string& text) {
   return testing::ThrowsMessage<Failure>(HasSubstr(text));
