@@ -14,6 +14,10 @@ constexpr std::int64_t max_journaled_write = 64 * 1024;  // Above this, a second
 constexpr std::size_t old_syncs_per_round = 4;
 constexpr std::size_t max_old_journals = 8;
 constexpr Duration wait_for_company = 2ms;
+// Under bulk traffic that nobody waits for, rounds come less often, as an fsync costs more than the bytes that it
+// covers.
+constexpr std::int64_t bulk_round_bytes = std::int64_t{256} << 10U;
+constexpr Duration wait_for_bulk = 15ms;
 constexpr Duration proof_delay = 20ms;
 constexpr Duration journal_age = 120s;
 
@@ -176,7 +180,8 @@ Task<> Flusher::run() {
 Task<> Flusher::wait_for_work() {
   const Time idle_until = proofs_.empty() ? journal_deadline_ : loop_.now() + proof_delay;
   while (queue_.empty() && !retiring_ && !hurried_ && loop_.now() < idle_until) co_await wake_.wait_until(idle_until);
-  if (!queue_.empty() && !hurried_) co_await wake_.wait_for(wait_for_company);
+  const Duration company = loop_.now() < bulk_until_ ? wait_for_bulk : wait_for_company;
+  if (!queue_.empty() && !hurried_) co_await wake_.wait_for(company);
   // Requests that have already arrived join this round.
   co_await loop_.yield();
 }
@@ -200,6 +205,9 @@ Task<bool> Flusher::run_round() {
     if (!idle) running.spawn(run_lane(*this, std::move(lane), jobs, written));
   }
   co_await running.join();
+  std::int64_t bytes = 0;
+  for (const Job& job : jobs) bytes += job.write->size;
+  if (bytes >= bulk_round_bytes) bulk_until_ = loop_.now() + wait_for_bulk;
   co_return written;
 }
 

@@ -83,6 +83,7 @@ class Flusher {
   bool in_round_ = false;
   bool failing_ = false;
   std::uint64_t rounds_ = 0;
+  Time bulk_until_;
   std::string proofs_;  // Journal entries for segments that have been synced.
 
   std::shared_ptr<JournalFile> journal_;
