@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t sample_bytes = 256'000;  // More than a batch, so that a codec finds no repeated record in one.
 constexpr int poll_ms = 20;
-constexpr std::chrono::seconds wait_limit{90};
+constexpr std::chrono::seconds wait_limit{20};
 
 // Repeats `step`, which must itself wait a little, until it gives true.
 void persist(const Server& server, std::string_view what, const std::function<bool()>& step) {

@@ -57,10 +57,12 @@ class NodeRun {
     // Its many small requests also get Kafka's code compiled for the rest.
     measure_synced_writes({.name = "synced-1", .records_per_batch = 1, .codec = "none"});
     measure_synced_writes({.name = "synced-16", .records_per_batch = 16, .codec = "none"});
-    for (const char* acks : {"1", "all"}) {
-      measure_cpu({.name = fmt::format("none-{}", acks), .records_per_batch = 16, .codec = "none"}, acks);
-      measure_cpu({.name = fmt::format("lz4-{}", acks), .records_per_batch = 128, .codec = "lz4"}, acks);
-    }
+    // Kafka is still compiling during a first pass, whose figures are therefore dropped.
+    const std::size_t kept = figures_.size();
+    measure_cpu("warm-up", "1");
+    figures_.resize(kept);
+    measure_cpu("unsynced", "1");
+    measure_cpu("default", "all");
     measure_idle_memory("after that load");
     measure_starts(stored_gb);
     measure_many_partitions();
@@ -143,6 +145,11 @@ class NodeRun {
     note({"CPU-s/GB written, " + shape, settled(written)});
     note({"CPU-s/GB read, " + shape, settled(read), 3});
     admin_.delete_topic(workload.name);
+  }
+
+  void measure_cpu(std::string_view label, const std::string& acks) {
+    measure_cpu({.name = fmt::format("{}-none", label), .records_per_batch = 16, .codec = "none"}, acks);
+    measure_cpu({.name = fmt::format("{}-lz4", label), .records_per_batch = 128, .codec = "lz4"}, acks);
   }
 
   void measure_idle_memory(std::string_view when) {
