@@ -264,6 +264,23 @@ TEST_F(FromLocal, CommandsWorkWithoutADaemon) {
   await_copy(local, source);
 }
 
+TEST_F(FromLocal, OneDaemonRunsFlowsInAndOutAndForwardsByName) {
+  LocalNode onward;
+  create_with(distinct_records(50));
+  const std::string own = named("own");
+  local.create_topic(own);
+  Producer(local.bootstrap()).write(own, distinct_records(5));
+  restart_with(config_text({{"far", source.bootstrap()}, {"onward", onward.bootstrap()}},
+                           {{flow, "far", "local", {own_names()}},
+                            {"back", "local", "far", {own_names()}},
+                            {"on", "local", "onward", {topic}}}));
+  await_copy(source, onward.admin());
+  wait_until("the node's own topic has gone out",
+             [&] { return source.has_topic(own) && read_topic(source.bootstrap(), own).size() == 5; });
+  EXPECT_EQ(source.end_offset(topic), 50);
+  wait_until("every flow is healthy", [&] { return here.run({"status"}).status == 0; });
+}
+
 // Retention runs every 30 s, so two nodes share one wait.
 TEST(LocalRetention, KeepsOnlyWhatIsUnsent) {
   LocalNode target;
@@ -273,6 +290,7 @@ TEST(LocalRetention, KeepsOnlyWhatIsUnsent) {
   const Port nobody;
   LocalNode cut_off(pushing(nobody.address()));
   LocalNode paused(pushing(target.bootstrap()));
+
   const TopicSpec fleeting{.config = {{"retention.ms", "1"}, {"segment.ms", "1"}}};
   const auto write = [](const LocalNode& node, const std::string& topic) {
     Producer(node.bootstrap()).write(topic, distinct_records(10));
