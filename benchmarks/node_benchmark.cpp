@@ -13,9 +13,9 @@
 namespace antipode::benchmarks {
 namespace {
 
-Server server_of(auto& node, harness::Path data_folder) {
+Server server_of(auto& node, const harness::Path& data_folder) {
   return {.bootstrap = node.bootstrap(),
-          .data_folder = std::move(data_folder),
+          .data_folder = data_folder,
           .process = [&node]() -> harness::Process& { return node.broker(); },
           .start = [&node] { node.start_broker(); }};
 }
