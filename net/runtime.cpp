@@ -172,7 +172,8 @@ class AsioRuntime final : public Runtime {
     auto done = std::make_shared<Signal>(*this);
     asio::post(pool, [this, work = std::move(work), done]() mutable {
       work();
-      asio::post(io_, [done = std::move(done)] { done->notify(); });
+      // What the work holds may be the last share of something that belongs to the loop's thread.
+      asio::post(io_, [work = std::move(work), done = std::move(done)] { done->notify(); });
     });
     co_await done->wait();
   }

@@ -141,5 +141,13 @@ TEST(Runtime, OffloadsWorkToAnotherThreadAndWaitsForIt) {
   EXPECT_NE(worker, std::this_thread::get_id());
 }
 
+TEST(Runtime, ReleasesWhatOffloadedWorkHoldsOnItsOwnThread) {
+  const auto runtime = Runtime::make();
+  std::thread::id releaser;
+  std::shared_ptr<void> held(nullptr, [&](void* /*nothing*/) { releaser = std::this_thread::get_id(); });
+  runtime->run(runtime->offload_parallel([held = std::move(held)] {}));
+  EXPECT_EQ(releaser, std::this_thread::get_id());
+}
+
 }  // namespace
 }  // namespace antipode::net
