@@ -20,6 +20,10 @@ std::string show(const Json& value) {
   return value.is_string() ? printable(value.get<std::string>()) : dump(value);
 }
 
+std::string counted(const Json& count, std::string_view noun) {
+  return fmt::format("{} {}{}", show(count), noun, count == 1 ? "" : "s");
+}
+
 std::string place(const Json& item) { return fmt::format("{}[{}]", show(item["topic"]), show(item["partition"])); }
 
 // Nothing if `items` is empty.
@@ -73,12 +77,13 @@ Row group_row(const Json& group) {
 std::string flow_status_text(const Json& flow) {
   const auto paused =
       std::ranges::count_if(flow["topics"], [](const Json& topic) { return topic["phase"] == "paused"; });
-  std::string text = fmt::format("{}: {} -> {}, {}; {} topics{}\n", show(flow["name"]), show(flow["source"]),
-                                 show(flow["target"]), flow["healthy"] == true ? "healthy" : "NOT HEALTHY",
-                                 flow["topics"].size(), paused > 0 ? fmt::format(", {} paused", paused) : "");
+  std::string text =
+      fmt::format("{}: {} -> {}, {}; {}{}\n", show(flow["name"]), show(flow["source"]), show(flow["target"]),
+                  flow["healthy"] == true ? "healthy" : "NOT HEALTHY", counted(flow["topics"].size(), "topic"),
+                  paused > 0 ? fmt::format(", {} paused", paused) : "");
   text += flow["lag_records"].is_null()
               ? "  lag unknown"
-              : fmt::format("  lag {} records, {} s", show(flow["lag_records"]), show(flow["lag_seconds"]));
+              : fmt::format("  lag {}, {} s", counted(flow["lag_records"], "record"), show(flow["lag_seconds"]));
   if (!flow["records_per_second"].is_null())
     text += fmt::format("; copying {} records/s", show(flow["records_per_second"]));
   if (flow["catch_up_seconds"].is_number() && flow["lag_records"] != 0) {
@@ -93,7 +98,7 @@ std::string flow_status_text(const Json& flow) {
                     troubled[i]["problem"]);
   }
   if (troubled.size() > problems_shown)
-    text += fmt::format("  and {} more partitions: see --partitions\n", troubled.size() - problems_shown);
+    text += fmt::format("  and {}: see --partitions\n", counted(troubled.size() - problems_shown, "more partition"));
   for (const Json& incident : flow["incidents"])
     text += fmt::format("  {} earlier: {}\n", place(incident), show(incident["message"]));
   text += table({"PARTITION", "STATE", "POSITION", "END", "LAG", "LAG (s)", "PROBLEM"},
@@ -116,9 +121,10 @@ std::string flow_check_text(const Json& flow) {
 }
 
 std::string local_text(const Json& node) {
-  const std::string state = node["serving"] == true ? fmt::format("serving {} topics with {} partitions",
-                                                                  show(node["topics"]), show(node["partitions"]))
-                                                    : "not running; `antipode run` serves them";
+  const std::string state = node["serving"] == true
+                                ? fmt::format("serving {} with {}", counted(node["topics"], "topic"),
+                                              counted(node["partitions"], "partition"))
+                                : "not running; `antipode run` serves them";
   return fmt::format("local logs {} at {}: {}\n", show(node["name"]), show(node["address"]), state);
 }
 
@@ -158,7 +164,7 @@ std::string order_text(const Json& result) {
   if (!result["topic"].is_null()) text += " " + (result["partition"].is_null() ? show(result["topic"]) : place(result));
   text += ": " + show(result["action"]);
   if (!result["unparked"].empty())
-    text += fmt::format(", trying {} parked partitions again", result["unparked"].size());
+    text += fmt::format(", trying {} again", counted(result["unparked"].size(), "parked partition"));
   return text +
          (result["obeyed"] == true ? "\n" : "; no daemon is running the flow, and the next to start will obey\n");
 }
