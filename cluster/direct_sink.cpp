@@ -10,9 +10,6 @@ namespace {
 
 constexpr std::size_t lanes_per_broker = 2;
 constexpr std::size_t unsent_bytes_per_partition = 1 << 20;
-// What was sent since the last checkpoint is read back after a crash. Many busy partitions take longer turns.
-constexpr Duration checkpoint_period = 250ms;
-constexpr Duration checkpoint_time_per_partition = 1ms;
 constexpr Duration watch_period = 2s;
 
 }  // namespace
@@ -183,6 +180,7 @@ void DirectSink::note_change(Partition& partition) {
   get_in_line(partition);
 }
 
+// What was sent since the last checkpoint is read back after a crash.
 Task<> DirectSink::keep_checkpoints() {
   for (Time due = loop_.now();;) {
     while (urgent_.empty() && (unsaved_.empty() || loop_.now() < due)) {
@@ -191,7 +189,7 @@ Task<> DirectSink::keep_checkpoints() {
     std::set<PartitionId> saving = std::exchange(urgent_, {});
     if (loop_.now() >= due) {
       saving.merge(std::exchange(unsaved_, {}));
-      due = loop_.now() + checkpoint_period + checkpoint_time_per_partition * static_cast<std::int64_t>(saving.size());
+      due = loop_.now() + checkpoint_interval(saving.size());
     }
     std::vector<std::pair<Turn, std::int64_t>> covered;
     JournalWriter::Ticket ticket = 0;

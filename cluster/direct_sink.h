@@ -8,6 +8,7 @@
 #include <set>
 
 #include "cluster/lanes.h"
+#include "cluster/sink_parts.h"
 #include "cluster/takeover.h"
 #include "cluster/tenure.h"
 #include "cluster/transport.h"
@@ -30,11 +31,6 @@ class DirectSink final : public Sink {
   [[nodiscard]] std::optional<Error> trouble(PartitionId id) const override;
 
  private:
-  // Names one tenure, or one wait for a tenure, so that late answers about it can be told from current ones.
-  struct Turn {
-    PartitionId id;
-    std::uint64_t number = 0;
-  };
   struct Lane {
     Address address;
     std::unique_ptr<net::Connection> connection;

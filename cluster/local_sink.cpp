@@ -7,6 +7,7 @@
 #include <set>
 
 #include "cluster/local_tenure.h"
+#include "cluster/sink_parts.h"
 #include "cluster/transport.h"
 
 namespace antipode::cluster {
@@ -17,9 +18,6 @@ using protocol::MirrorResponse;
 
 constexpr std::size_t unconfirmed_bytes_per_partition = 4 << 20;
 constexpr int requests_per_partition = 16;
-// Recovery does not need checkpoints. They are for commands that read the journal.
-constexpr Duration checkpoint_period = 250ms;
-constexpr Duration checkpoint_time_per_partition = 1ms;
 
 // Appends to the daemon's own logs at the source's offsets. The lock on data_dir shuts out other daemons and the
 // topic's reservation shuts out clients, so nothing is fenced.
@@ -72,11 +70,6 @@ class LocalSink final : public Sink {
   }
 
  private:
-  // Names one opening of a partition, so that late answers about it can be told from current ones.
-  struct Turn {
-    PartitionId id;
-    std::uint64_t number = 0;
-  };
   struct Partition {
     Turn turn;
     Place target;
@@ -216,11 +209,12 @@ class LocalSink final : public Sink {
     write.step.problem ? give_up(id, std::move(*write.step.problem)) : listener_.on_progress(id);
   }
 
+  // Recovery does not need checkpoints. They are for commands that read the journal.
   Task<> keep_checkpoints() {
     for (;;) {
       const std::set<PartitionId> saving = std::exchange(unsaved_, {});
       for (const PartitionId id : saving) save(id, {});
-      co_await loop_.sleep(checkpoint_period + checkpoint_time_per_partition * std::ssize(saving));
+      co_await loop_.sleep(checkpoint_interval(saving.size()));
     }
   }
 
