@@ -10,6 +10,10 @@ dependencies:
   - pkg-config
   - libboost-headers
   - librdkafka>=2.14
+  - openssl
+  - cyrus-sasl
+  - krb5
+  - libcurl
   - tomlplusplus
   - sqlitecpp
   - spdlog
