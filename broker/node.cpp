@@ -99,7 +99,7 @@ class LocalNode final : public Node {
   }
 
   Result<> listen(net::Runtime& runtime) override {
-    auto open = runtime.listen(options_.local.listen, max_request_bytes,
+    auto open = runtime.listen(options_.local.listen, options_.local.tls, max_request_bytes,
                                [this](const net::Accept& accept) { serve(accept, false); });
     if (!open) return fail(open.error().what, "stop whatever uses that port, or set another under [local] as 'listen'");
     auto own = runtime.listen_local(node_socket(options_.data_dir),

@@ -48,7 +48,8 @@ net::Connection& Cluster::connection(const Address& address, Purpose purpose) {
 }
 
 std::unique_ptr<net::Connection> Cluster::new_connection(const Address& address) const {
-  return std::make_unique<net::Connection>(loop(), config_.local ? *environment_.local : environment_.network, address);
+  return std::make_unique<net::Connection>(loop(), config_.local ? *environment_.local : environment_.network, address,
+                                           credentials_);
 }
 
 Task<Result<>> Cluster::refresh() {

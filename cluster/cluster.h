@@ -31,6 +31,9 @@ class Cluster {
 
   [[nodiscard]] Loop& loop() const { return environment_.loop; }
   [[nodiscard]] const std::string& name() const { return config_.name; }
+  [[nodiscard]] const config::Cluster& config() const { return config_; }
+  // What our connections and librdkafka's both log in with. Null if the cluster has neither TLS nor SASL.
+  [[nodiscard]] const std::shared_ptr<net::Credentials>& credentials() const { return credentials_; }
   // Empty before the first refresh. Do not hold parts of it across a wait.
   [[nodiscard]] const Metadata& metadata() const { return metadata_; }
 
@@ -65,6 +68,7 @@ class Cluster {
 
   Environment environment_;
   config::Cluster config_;
+  std::shared_ptr<net::Credentials> credentials_;
   Metadata metadata_;
   Address informant_;
   bool replaced_ = false;

@@ -25,15 +25,6 @@ std::pair<std::string, std::string> affixes(std::string_view rename, std::string
   return {expand(rename.substr(0, at)), expand(rename.substr(at + placeholder.size()))};
 }
 
-std::filesystem::path read_data_dir(const Setting& root) {
-  const auto setting = root.find("data_dir");
-  if (!setting) return "antipode-data";
-  std::string path = setting->text();
-  if (path.empty()) setting->refuse("'data_dir' is empty", "name a folder, or remove the key");
-  if (path.starts_with('~')) setting->refuse("'~' is not expanded in 'data_dir'", "write ${env:HOME} in its place");
-  return path;
-}
-
 Clusters read_clusters(const Setting& root, const std::optional<Local>& local) {
   Clusters clusters;
   if (const auto tables = root.find("clusters")) {
@@ -81,7 +72,8 @@ std::vector<Flow> read_flows(const Setting& root, const Clusters& clusters) {
 Config read_config(const Setting& root, const std::filesystem::path& folder) {
   root.check_keys("the top level", {"data_dir", "clusters", "flows", "local"}, {"http"});
   const std::optional<Local> local = root.find("local").transform(read_local);
-  return {.data_dir = (folder / read_data_dir(root)).lexically_normal(),
+  return {.data_dir =
+              root.find("data_dir").transform(&Setting::path).value_or((folder / "antipode-data").lexically_normal()),
           .flows = read_flows(root, read_clusters(root, local)),
           .local = local};
 }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,16 +12,28 @@
 
 #include "base/ids.h"
 #include "base/result.h"
+#include "base/secret.h"
 #include "config/name_filter.h"
 
 namespace antipode::config {
 
+struct Tls;  // These two are in config/security.h.
+struct Sasl;
+
+enum class Transport : std::uint8_t { direct, librdkafka };
+
 struct Cluster {
   std::string name;
-  // An error if it refers to an unset variable or a missing file: that matters only once the cluster is needed.
+  // An error if any of the cluster's keys refers to an unset variable or a missing file: that matters only once the
+  // cluster is needed. The other members may then be incomplete.
   Result<std::vector<Address>> bootstrap;
   // The daemon's own logs. `name` is then local.name, and `bootstrap` is the advertised address.
   bool local = false;
+  std::shared_ptr<const Tls> tls;  // Null if off.
+  std::shared_ptr<const Sasl> sasl;
+  Transport transport = Transport::direct;
+  std::size_t pool_size = 1;
+  std::map<std::string, std::string> librdkafka;  // Its properties.
 };
 
 struct Local {
@@ -27,6 +41,14 @@ struct Local {
   Address listen;
   Address advertise;
   std::map<std::string, std::string> topic_config;  // Under Kafka's names.
+  std::shared_ptr<const Tls> tls;                   // Null if off. Its `ca` is the key `client_ca`.
+  std::map<std::string, Secret> users;
+  std::filesystem::path keytab;          // Absolute, or empty.
+  std::vector<std::string> super_users;  // Each starts with "User:".
+  bool allow_anonymous = false;
+
+  // Whether clients have a way to say who they are: `users`, `keytab` or `tls.client_ca`.
+  [[nodiscard]] bool authenticates() const;
 };
 
 struct Start {
@@ -53,6 +75,8 @@ struct Flow {
   std::map<std::string, std::string> topic_config;
   std::vector<NameRule> exclude_topic_config;
   std::optional<std::string> id;
+  bool acls = false;
+  bool allow_duplicates = false;
 
   // The name of the mirror of `topic`.
   [[nodiscard]] std::string target_topic(std::string_view topic) const;

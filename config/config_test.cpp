@@ -43,15 +43,11 @@ TEST_F(File, LocatesAnUnknownKeyAndNamesTheNearest) {
 }
 
 TEST_F(File, RefusesKeysOfFeaturesThatAreNotBuilt) {
-  for (const std::string key : {"tls = true", "tls = { ca = 'x' }", "sasl = { mechanism = 'PLAIN' }", "rack = 'a'",
-                                "transport = 'librdkafka'", "pool_size = 2", "librdkafka.acks = 1"}) {
-    EXPECT_THAT(error_of(with_east(key + "\nbootstrap = 'a:1'")), error_at("2:1", "does not support")) << key;
-  }
-  for (const char* key : {"acls = true", "compression = 'zstd'", "only = { header = 'a' }", "max_rate = '5MB/s'",
-                          "allow_duplicates = true", "mm2_topics = true", "start = { mm2 = 'A' }"}) {
+  EXPECT_THAT(error_of(with_east("rack = 'a'\nbootstrap = 'a:1'")), error_at("2:1", "does not support"));
+  for (const char* key : {"compression = 'zstd'", "only = { header = 'a' }", "max_rate = '5MB/s'", "mm2_topics = true",
+                          "start = { mm2 = 'A' }"}) {
     EXPECT_THAT(error_of(with_flow(key)), error_at("9:1", "does not support")) << key;
   }
-  EXPECT_THAT(error_of("[local]\nusers = {}"), error_at("2:1", "does not support 'users'"));
   EXPECT_THAT(error_of(with_flow("[http]")), error_at("9:2", "does not support 'http'"));
 }
 

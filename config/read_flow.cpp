@@ -139,6 +139,8 @@ void read_options(const Setting& table, Flow& flow) {
   if (const auto value = table.find("start")) flow.start = read_start(*value);
   if (const auto value = table.find("forward_mirrors")) flow.forward_mirrors = value->boolean();
   if (const auto value = table.find("commit_groups")) flow.commit_groups = value->boolean();
+  if (const auto value = table.find("acls")) flow.acls = value->boolean();
+  if (const auto value = table.find("allow_duplicates")) flow.allow_duplicates = value->boolean();
   if (const auto value = table.find("on_expired")) {
     flow.on_expired = value->one_of({"park", "skip"}) == "park" ? OnExpired::park : OnExpired::skip;
   }
@@ -162,8 +164,8 @@ Flow read_flow(const Setting& table, const Clusters& clusters) {
   table.check_keys(title,
                    {"source", "target", "topics", "exclude_topics", "forward_mirrors", "rename", "groups",
                     "exclude_groups", "commit_groups", "start", "on_expired", "replication_factor", "topic_config",
-                    "exclude_topic_config", "compression", "id"},
-                   {"acls", "only", "max_rate", "allow_duplicates", "mm2_topics"});
+                    "exclude_topic_config", "compression", "id", "acls", "allow_duplicates"},
+                   {"only", "max_rate", "mm2_topics"});
 
   flow.source = find_cluster(table.require("source", title, R"(source = "CLUSTER")"), clusters);
   const Setting target = table.require("target", title, R"(target = "CLUSTER")");

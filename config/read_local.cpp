@@ -1,4 +1,3 @@
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -6,22 +5,10 @@
 
 #include "config/addresses.h"
 #include "config/read.h"
+#include "config/security.h"
 
 namespace antipode::config {
 namespace {
-
-enum class Reach : std::uint8_t { loopback, one_address, every_address };
-
-Reach reach_of(const std::string& host) {
-  if (in_addr v4{}; ::inet_aton(host.c_str(), &v4) != 0) {
-    if (v4.s_addr == INADDR_ANY) return Reach::every_address;
-    if (ntohl(v4.s_addr) >> 24U == IN_LOOPBACKNET) return Reach::loopback;
-  } else if (in6_addr v6{}; ::inet_pton(AF_INET6, host.c_str(), &v6) == 1) {
-    if (IN6_IS_ADDR_UNSPECIFIED(&v6)) return Reach::every_address;
-    if (IN6_IS_ADDR_LOOPBACK(&v6)) return Reach::loopback;
-  }
-  return host == "localhost" ? Reach::loopback : Reach::one_address;
-}
 
 Address read_address(const Setting& setting) {
   const std::vector<Address> addresses = setting.checked(parse_addresses(setting.text()));
@@ -47,12 +34,12 @@ std::string read_name(const Setting& table) {
 void read_addresses(const Setting& table, Local& local) {
   const auto listen = table.find("listen");
   const auto advertise = table.find("advertise");
-  const bool anonymous = table.find("allow_anonymous").transform(&Setting::boolean).value_or(false);
   local.listen = listen ? read_address(*listen) : Address{.host = "127.0.0.1", .port = 9092};
   local.advertise = advertise ? read_address(*advertise) : local.listen;
-  if (listen && reach_of(local.listen.host) != Reach::loopback && !anonymous) {
+  if (listen && reach_of(local.listen.host) != Reach::loopback && !local.authenticates() && !local.allow_anonymous) {
     listen->refuse(fmt::format("anyone who can reach {} could read, write and delete every topic", local.listen),
-                   "listen on 127.0.0.1, or add allow_anonymous = true if the network is trusted");
+                   "listen on 127.0.0.1, add users, keytab or tls.client_ca, or add allow_anonymous = true if the "
+                   "network is trusted");
   }
   if (reach_of(local.advertise.host) == Reach::every_address) {
     advertise.value_or(listen.value_or(table))
@@ -62,12 +49,46 @@ void read_addresses(const Setting& table, Local& local) {
   }
 }
 
+std::map<std::string, Secret> read_users(const Setting& table) {
+  std::map<std::string, Secret> users;
+  for (const Setting& user : table.entries()) {
+    if (user.node().is_table()) user.refuse_key("a user's name has a dot in it", "put the name in quotes");
+    if (user.name().empty() || user.name() == "ANONYMOUS") {
+      user.refuse_key(fmt::format("{:?} cannot name a user", user.name()), "choose another name");
+    }
+    if (user.text().empty()) user.refuse(fmt::format("user {:?} has an empty password", user.name()), "give one");
+    users.emplace(user.name(), user.secret());
+  }
+  if (users.empty()) table.refuse_key("'users' is empty", R"(add NAME = "${file:PATH}", or remove the table)");
+  return users;
+}
+
+void read_access(const Setting& table, Local& local) {
+  if (const auto value = table.find("tls")) local.tls = read_server_tls(*value);
+  if (const auto value = table.find("users")) local.users = read_users(*value);
+  if (const auto value = table.find("keytab")) local.keytab = value->path();
+  if (const auto value = table.find("allow_anonymous")) local.allow_anonymous = value->boolean();
+  if (const auto list = table.find("super_users")) {
+    for (const Setting& item : list->items()) {
+      const std::string name = item.text();
+      local.super_users.push_back(name.starts_with("User:") ? name : "User:" + name);
+    }
+    if (!local.super_users.empty() && !local.authenticates()) {
+      list->refuse_key("'super_users' means nothing while nobody logs in", "add users, keytab or tls.client_ca");
+    }
+  }
+}
+
 }  // namespace
 
+bool Local::authenticates() const { return !users.empty() || !keytab.empty() || (tls && !tls->ca.empty()); }
+
 Local read_local(const Setting& table) {
-  table.check_keys("[local]", {"name", "listen", "advertise", "allow_anonymous", "topic_config"},
-                   {"tls", "users", "keytab", "super_users"});
+  table.check_keys(
+      "[local]",
+      {"name", "listen", "advertise", "allow_anonymous", "topic_config", "tls", "users", "keytab", "super_users"}, {});
   Local local{.name = read_name(table)};
+  read_access(table, local);
   read_addresses(table, local);
   if (const auto defaults = table.find("topic_config")) local.topic_config = read_topic_defaults(*defaults);
   return local;

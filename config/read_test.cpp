@@ -35,7 +35,7 @@ TEST_F(Clusters, RefuseABadAddress) {
                                                  {"::1:9092", "[IPV6]:PORT"},
                                                  {"a:1;b:2", "commas"},
                                                  {"a:1 b:2", "commas"},
-                                                 {"SASL_SSL://a:1", "support SASL_SSL://"},
+                                                 {"SASL_SSL://a:1", "turn 'tls' on and 'sasl' on"},
                                                  {" , ", "empty"}};
   for (const auto& [value, words] : cases) {
     EXPECT_THAT(error_of(with_east(fmt::format("bootstrap = '{}'", value))), error_at("2:13", words));

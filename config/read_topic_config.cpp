@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 
 #include "config/read.h"
 #include "config/text.h"
@@ -14,7 +13,6 @@ namespace antipode::config {
 namespace {
 
 using Overrides = std::map<std::string, std::string>;
-using Check = std::function<void(const Setting& setting, const std::string& key, const std::string& value)>;
 
 constexpr std::size_t max_overrides = 1000;
 
@@ -61,47 +59,48 @@ void check_override(const Setting& setting, const std::string& key, const std::s
 }
 
 // TOML reads an unquoted retention.ms as a table within a table.
-void flatten(const Setting& table, const std::string& prefix, const Check& check, Overrides& found) {
+void flatten(std::string_view title, const Setting& table, const std::string& prefix, const CheckProperty& check,
+             Overrides& found) {
   for (const Setting& entry : table.entries()) {
     const std::string key = prefix + std::string{entry.name()};
     if (!is_legal_topic_name(key)) {
-      entry.refuse_key(fmt::format("{:?} is not the name of a topic setting", key),
-                       "use Kafka's name, such as retention.ms");
+      entry.refuse_key(
+          fmt::format("{:?} is not the name of a {} setting", key, title == "topic_config" ? "topic" : title),
+          "use Kafka's name, with dots between its words");
     }
     if (entry.node().is_table()) {
-      flatten(entry, key + '.', check, found);
+      flatten(title, entry, key + '.', check, found);
       continue;
     }
     if (found.size() == max_overrides) {
-      entry.refuse_key(fmt::format("'topic_config' has more than the limit of {} keys", max_overrides),
-                       "keep only the settings that must differ from the source's");
+      entry.refuse_key(fmt::format("'{}' has more than the limit of {} keys", title, max_overrides),
+                       "keep only the settings that you need to change");
     }
     const std::string value = read_value(entry);
     check(entry, key, value);
     if (!found.emplace(key, value).second) {
-      entry.refuse_key(fmt::format("'topic_config' sets {} twice", key), "remove one of the two");
+      entry.refuse_key(fmt::format("'{}' sets {} twice", title, key), "remove one of the two");
     }
   }
 }
 
 }  // namespace
 
-Overrides read_topic_config(const Setting& table, const std::vector<NameRule>& excluded) {
+Overrides read_properties(const Setting& table, const CheckProperty& check) {
   Overrides found;
-  flatten(table, "", [&](const auto&... entry) { check_override(entry..., excluded); }, found);
+  flatten(table.name(), table, "", check, found);
   return found;
 }
 
+Overrides read_topic_config(const Setting& table, const std::vector<NameRule>& excluded) {
+  return read_properties(table, [&](const auto&... entry) { check_override(entry..., excluded); });
+}
+
 Overrides read_topic_defaults(const Setting& table) {
-  Overrides found;
-  flatten(
-      table, "",
-      [](const Setting& setting, const std::string& key, const std::string& value) {
-        if (const auto checked = check_topic_setting(key, value); !checked)
-          setting.refuse_key(checked.error().what, checked.error().fix);
-      },
-      found);
-  return found;
+  return read_properties(table, [](const Setting& setting, const std::string& key, const std::string& value) {
+    if (const auto checked = check_topic_setting(key, value); !checked)
+      setting.refuse_key(checked.error().what, checked.error().fix);
+  });
 }
 
 }  // namespace antipode::config

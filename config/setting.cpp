@@ -24,12 +24,35 @@ std::string_view type_of(const toml::node& node) {
 
 }  // namespace
 
-std::string Setting::text() const { return checked(resolve()); }
+std::filesystem::path Setting::folder() const { return std::filesystem::absolute(*node_->source().path).parent_path(); }
+
+std::string Setting::text() const {
+  auto text = resolve();
+  if (!text) throw Invalid{.error = std::move(text.error()), .unresolved = true};
+  return std::move(*text);
+}
+
+Secret Setting::secret() const {
+  std::ignore = text();
+  return Secret{[written = node_->as_string()->get(), folder = folder()] { return substitute(written, folder); }};
+}
+
+std::filesystem::path Setting::path() const {
+  const std::string path = text();
+  if (path.empty()) refuse(fmt::format("'{}' is empty", name()), "give a path, or remove the key");
+  if (path.starts_with('~'))
+    refuse(fmt::format("'~' is not expanded in '{}'", name()), "write ${env:HOME} in its place");
+  // Errors show paths, so a key that was given in place of its path must not become one.
+  if (path.contains('\n') || path.contains("-----BEGIN")) {
+    refuse(fmt::format("'{}' takes the path of a file, not its content", name()), "give the path, without ${file:}");
+  }
+  return (folder() / path).lexically_normal();
+}
 
 Result<std::string> Setting::resolve() const {
   const auto* written = node_->as_string();
   if (!written) refuse_type("a quoted string");
-  auto text = substitute(written->get(), std::filesystem::path{*node_->source().path}.parent_path());
+  auto text = substitute(written->get(), folder());
   if (text) return text;
   text.error().where = location(node_->source());
   if (text.error().outcome == Outcome::refused) throw Invalid{text.error()};
@@ -103,7 +126,7 @@ void Setting::check_keys(std::string_view title, std::initializer_list<std::stri
           fmt::format("unknown key '{}' in {}", key, title),
           key == "data_dir" ? "move it above the first [table]" : fmt::format("did you mean '{}'?", nearest(key, all)));
     }
-    if (std::ranges::contains(planned, key) && entry.node().value_exact<bool>() != false) {
+    if (std::ranges::contains(planned, key) && !entry.is_false()) {
       entry.refuse_as_planned(fmt::format("'{}'", key), "remove it");
     }
   }

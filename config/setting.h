@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/secret.h"
 #include "config/toml.h"
 
 namespace antipode::config {
@@ -16,6 +18,7 @@ namespace antipode::config {
 // The first mistake ends the reading of a file. This carries it up to `load`, and never leaves the folder.
 struct Invalid {
   Error error;
+  bool unresolved = false;  // The only fault is a reference to an unset variable or a missing file.
 };
 
 // One value of a document, which must outlive it. An accessor throws a located Invalid if the value does not fit.
@@ -30,8 +33,13 @@ class Setting {
   // With its references substituted. If one cannot be resolved, `text` throws and `resolve` returns the error.
   [[nodiscard]] std::string text() const;
   [[nodiscard]] Result<std::string> resolve() const;
+  // Its references are substituted again at each use.
+  [[nodiscard]] Secret secret() const;
+  // Absolute. A relative one starts at the file's folder.
+  [[nodiscard]] std::filesystem::path path() const;
   [[nodiscard]] std::string one_of(std::initializer_list<std::string_view> words) const;
   [[nodiscard]] bool boolean() const;
+  [[nodiscard]] bool is_false() const { return node_->value_exact<bool>() == false; }
   [[nodiscard]] std::int64_t integer(std::int64_t least, std::int64_t most) const;
   // A lone value counts as a list of one.
   [[nodiscard]] std::vector<Setting> items() const;
@@ -59,6 +67,7 @@ class Setting {
  private:
   Setting(const toml::key* key, const toml::node& node) : key_(key), node_(&node) {}
   [[nodiscard]] const toml::table& table() const;
+  [[nodiscard]] std::filesystem::path folder() const;
 
   const toml::key* key_ = nullptr;
   const toml::node* node_;

@@ -1,1 +1,1 @@
-antipode_folder(net USES base protocol PRIVATE Threads::Threads)
+antipode_folder(net USES base config protocol PRIVATE Threads::Threads)

@@ -13,4 +13,9 @@ void Channel::send_with_files(const protocol::Frame& /*frame*/, const std::vecto
   ensure(false, "files go only to a channel that sends them");
 }
 
+std::unique_ptr<Channel> Network::connect_tls(const Address& /*address*/, const std::shared_ptr<TlsContext>& /*tls*/,
+                                              Channel::Listener& /*listener*/) {
+  abort_on_bug("TLS is spoken only over real sockets", std::source_location::current());
+}
+
 }  // namespace antipode::net

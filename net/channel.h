@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,8 @@
 #include "protocol/wire.h"
 
 namespace antipode::net {
+
+class TlsContext;  // In net/tls.h.
 
 // Above the 100 MiB that a broker accepts by default, and so above any batch that it serves.
 inline constexpr std::size_t max_frame_bytes = std::size_t{128} << 20U;
@@ -45,6 +48,11 @@ class Channel {
 
   // The rest is for servers. The host at the other end, if it is reached over a network.
   [[nodiscard]] virtual std::string peer_host() const { return {}; }
+  [[nodiscard]] virtual bool encrypted() const { return false; }
+  // The subject of the peer's verified certificate, as Kafka names it (RFC 2253). Known once a frame has arrived.
+  [[nodiscard]] virtual std::optional<std::string> peer_certificate_name() const { return {}; }
+  // From now on, a peer that announces a larger frame is cut off.
+  virtual void limit_frames(std::size_t /*max_size*/) {}
   [[nodiscard]] virtual std::size_t bytes_unsent() const { return 0; }
   // A few frames that have been read already may still arrive while reading is off.
   virtual void set_reading(bool /*on*/) {}
@@ -61,6 +69,9 @@ class Network {
   virtual ~Network() = default;
   // Starts to connect. A failure reaches the listener later.
   virtual std::unique_ptr<Channel> connect(const Address& address, Channel::Listener& listener) = 0;
+  // The same, checking that the peer's certificate is for `address`. Only real sockets can be asked for this.
+  virtual std::unique_ptr<Channel> connect_tls(const Address& address, const std::shared_ptr<TlsContext>& tls,
+                                               Channel::Listener& listener);
 };
 
 }  // namespace antipode::net

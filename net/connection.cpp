@@ -16,8 +16,13 @@ constexpr Duration longest_throttle = 5min;
 
 }  // namespace
 
-Connection::Connection(Loop& loop, Network& network, Address address)
-    : loop_(loop), network_(network), address_(std::move(address)), connected_(loop), tasks_(loop) {}
+Connection::Connection(Loop& loop, Network& network, Address address, std::shared_ptr<Credentials> credentials)
+    : loop_(loop),
+      network_(network),
+      address_(std::move(address)),
+      credentials_(std::move(credentials)),
+      connected_(loop),
+      tasks_(loop) {}
 
 Task<Result<>> Connection::ready() {
   while (loop_.now() < throttled_until_) co_await loop_.sleep(throttled_until_ - loop_.now());

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "base/loop.h"
 #include "net/channel.h"
@@ -12,18 +13,21 @@
 
 namespace antipode::net {
 
-// Pipelined requests to one broker. It connects on demand, agrees on versions, honours throttling, and gives up on a
-// broker that goes silent. Replies come in the order of their requests.
+class Credentials;  // In net/credentials.h.
+
+// Pipelined requests to one broker. It connects on demand, agrees on versions, logs in and stays so, honours
+// throttling, and gives up on a broker that goes silent. Replies come in the order of their requests.
 class Connection final : private Channel::Listener {
  public:
   static constexpr Duration patience = 10s;
 
-  Connection(Loop& loop, Network& network, Address address);
+  Connection(Loop& loop, Network& network, Address address, std::shared_ptr<Credentials> credentials = {});
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection() override = default;
 
   // After success, `call` sends without waiting. For a short while after a failure this fails at once, the same way.
+  // If either end refuses the other's credentials, the error's code is that of sasl_authentication_failed.
   Task<Result<>> ready();
 
   // The newest version that both ends know. Requires ready().
@@ -47,6 +51,7 @@ class Connection final : private Channel::Listener {
   }
 
  private:
+  class Opening;  // What is said before the first request, and said again to renew a session.
   struct Exchange {
     std::int32_t correlation_id;
     Duration allowed;
@@ -55,7 +60,7 @@ class Connection final : private Channel::Listener {
     protocol::Frame later_pieces;
   };
 
-  [[nodiscard]] bool usable() const { return !versions_.empty() && loop_.now() >= throttled_until_; }
+  [[nodiscard]] bool usable() const { return !connecting_ && !versions_.empty() && loop_.now() >= throttled_until_; }
   Task<> connect();
   std::shared_ptr<Exchange> send(protocol::Frame frame, Duration hold);
   Task<Result<Slice>> reply(Exchange& exchange);
@@ -68,9 +73,12 @@ class Connection final : private Channel::Listener {
   Loop& loop_;
   Network& network_;
   Address address_;
+  std::shared_ptr<Credentials> credentials_;
   std::unique_ptr<Channel> channel_;
   std::map<std::int16_t, protocol::Versions> versions_;  // Empty until the broker has listed them.
   std::deque<std::shared_ptr<Exchange>> exchanges_;
+  // While a session is being renewed, the frames of the last exchanges wait here.
+  std::optional<std::vector<protocol::Frame>> held_;
   std::int32_t next_correlation_id_ = 0;
   Time heard_at_;
   std::uint64_t heard_bytes_ = 0;
@@ -81,6 +89,7 @@ class Connection final : private Channel::Listener {
   Time retry_at_;
   Backoff backoff_;
   TaskGroup tasks_;
+  std::optional<TaskGroup> renewal_;
 };
 
 }  // namespace antipode::net

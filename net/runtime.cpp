@@ -135,8 +135,10 @@ class AsioRuntime final : public Runtime {
     return connect_stream(io_, address, listener);
   }
 
-  Result<std::shared_ptr<void>> listen(const Address& address, std::size_t max_frame_size,
+  Result<std::shared_ptr<void>> listen(const Address& address, const std::shared_ptr<const config::Tls>& tls,
+                                       std::size_t max_frame_size,
                                        std::function<void(const Accept&)> on_connection) override {
+    if (tls) return fail("this version does not serve TLS yet");
     auto acceptor = std::make_shared<Acceptor>(io_, max_frame_size, std::move(on_connection));
     if (const error_code error = acceptor->listen(address)) {
       return fail(fmt::format("cannot listen on {}: {}", address, error.message()));

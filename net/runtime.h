@@ -8,6 +8,10 @@
 #include "base/loop.h"
 #include "net/channel.h"
 
+namespace antipode::config {
+struct Tls;
+}
+
 namespace antipode::net {
 
 // The real clock, sockets and signals, on Boost.Asio. It must outlive all that it makes.
@@ -24,8 +28,9 @@ class Runtime : public Loop, public Network {
   virtual Result<std::unique_ptr<Channel>> connect_local(const std::filesystem::path& socket,
                                                          Channel::Listener& listener) = 0;
 
-  // A connection that announces a frame above `max_frame_size` is closed.
-  virtual Result<std::shared_ptr<void>> listen(const Address& address, std::size_t max_frame_size,
+  // A connection that announces a frame above `max_frame_size` is closed. With `tls`, all must speak it.
+  virtual Result<std::shared_ptr<void>> listen(const Address& address, const std::shared_ptr<const config::Tls>& tls,
+                                               std::size_t max_frame_size,
                                                std::function<void(const Accept&)> on_connection) = 0;
 
   // From now on these signals go to `handler`, on this thread.

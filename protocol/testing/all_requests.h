@@ -7,18 +7,20 @@
 #include "protocol/cluster_messages.h"
 #include "protocol/group_messages.h"
 #include "protocol/log_messages.h"
+#include "protocol/sasl_messages.h"
 #include "protocol/transaction_messages.h"
 
 namespace antipode::protocol {
 
 using AllRequests =
     ::testing::Types<ProduceRequest, FetchRequest, ListOffsetsRequest, ApiVersionsRequest, MetadataRequest,
-                     CreateTopicsRequest, CreatePartitionsRequest, DescribeConfigsRequest,
-                     IncrementalAlterConfigsRequest, FindCoordinatorRequest, ListGroupsRequest, OffsetFetchRequest,
-                     OffsetCommitRequest, JoinGroupRequest, SyncGroupRequest, HeartbeatRequest, LeaveGroupRequest,
-                     DescribeGroupsRequest, DeleteGroupsRequest, TxnOffsetCommitRequest, OffsetDeleteRequest,
-                     InitProducerIdRequest, AddPartitionsToTxnRequest, EndTxnRequest, AddOffsetsToTxnRequest,
-                     AlterConfigsRequest, DeleteTopicsRequest, OffsetForLeaderEpochRequest, DeleteRecordsRequest>;
+                     CreateTopicsRequest, CreatePartitionsRequest, DescribeConfigsRequest, SaslHandshakeRequest,
+                     SaslAuthenticateRequest, IncrementalAlterConfigsRequest, FindCoordinatorRequest, ListGroupsRequest,
+                     OffsetFetchRequest, OffsetCommitRequest, JoinGroupRequest, SyncGroupRequest, HeartbeatRequest,
+                     LeaveGroupRequest, DescribeGroupsRequest, DeleteGroupsRequest, TxnOffsetCommitRequest,
+                     OffsetDeleteRequest, InitProducerIdRequest, AddPartitionsToTxnRequest, EndTxnRequest,
+                     AddOffsetsToTxnRequest, AlterConfigsRequest, DeleteTopicsRequest, OffsetForLeaderEpochRequest,
+                     DeleteRecordsRequest>;
 
 struct ApiNames {
   template <class Request>
