@@ -47,7 +47,7 @@ bool FlowState::apply(std::string_view key, std::optional<std::string_view> valu
     return true;
   }
   return read<Checkpoints>(key, value, apply_checkpoint) || read<Chunks>(key, value, apply_chunk) ||
-         apply_to_any(flow, topics, starts, ends, problems, incidents, workers, groups, claims);
+         apply_to_any(flow, topics, starts, ends, problems, incidents, workers, groups, claims, copied_acls, held_acls);
 }
 
 const Progress* FlowState::progress_of(PartitionId id) const {

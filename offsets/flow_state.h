@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/ids.h"
+#include "offsets/acl_records.h"
 #include "offsets/progress.h"
 #include "offsets/records.h"
 
@@ -24,6 +25,8 @@ struct FlowState {
   Workers workers;
   Groups groups;
   Claims claims;
+  CopiedAcls copied_acls;
+  HeldAcls held_acls;
   std::map<PartitionId, Progress> progress;  // Never loses an element, so references stay valid.
   std::uint64_t commands_seen = 0;           // Rises with each pause or remedy.
 
