@@ -1,5 +1,8 @@
 find_package(nlohmann_json REQUIRED)
-pkg_check_modules(security REQUIRED IMPORTED_TARGET openssl>=3 libsasl2 krb5 krb5-gssapi libcurl)
+find_package(OpenSSL 3 REQUIRED)
+find_package(CURL REQUIRED)
+pkg_check_modules(logins REQUIRED IMPORTED_TARGET libsasl2 krb5 krb5-gssapi)
 
 antipode_folder(net USES base config protocol
-                PRIVATE Threads::Threads PkgConfig::security nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+                PRIVATE Threads::Threads OpenSSL::SSL CURL::libcurl PkgConfig::logins nlohmann_json::nlohmann_json
+                        ${CMAKE_DL_LIBS})
