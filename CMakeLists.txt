@@ -14,7 +14,7 @@ find_package(GTest REQUIRED)
 enable_testing()
 include(cmake/folder.cmake)
 
-foreach(folder base config protocol net storage offsets broker cluster mirror app integration-tests benchmarks)
+foreach(folder base config protocol net storage offsets broker cluster mirror failover app integration-tests benchmarks)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-antipode_folder(app USES base config net offsets storage broker cluster mirror PUBLIC nlohmann_json::nlohmann_json)
+antipode_folder(app USES base config net offsets storage broker cluster mirror failover PUBLIC nlohmann_json::nlohmann_json)
 
 add_executable(antipode main.cpp)
 target_link_libraries(antipode PRIVATE antipode_app CLI11::CLI11)

@@ -10,6 +10,7 @@
 #include "app/local_node.h"
 #include "app/options.h"
 #include "app/text.h"
+#include "app/translate_files.h"
 #include "mirror/control.h"
 #include "mirror/inspect.h"
 
@@ -60,6 +61,7 @@ class Commands {
       case Command::status:
         return status();
       case Command::translate:
+        if (options_.offsets_file || options_.spark_checkpoint) return translate_files();
         return options_.group ? translate_group() : translate_offset();
       case Command::pause:
       case Command::resume:
@@ -182,6 +184,16 @@ class Commands {
     co_return print(to_json(name, *translation, options_.commit), group_text);
   }
 
+  Task<Exit> translate_files() {
+    const auto files = FileTranslation::read(options_);
+    if (!files) co_return complain(files.error(), Exit::misused);
+    Flow flow = make_flow(the_flow());
+    if (const auto attached = co_await attach_for_reading(flow); !attached) co_return complain(attached.error());
+    const auto printed = co_await files->translate(flow);
+    if (printed) fmt::print("{}", *printed);
+    co_return printed ? Exit::done : complain(printed.error());
+  }
+
   Task<Exit> pause_or_resume() {
     using offsets::Remedy;
     Flow flow = make_flow(the_flow());
@@ -221,8 +233,10 @@ class Commands {
 
 // The configuration as far as the command needs it.
 Result<config::Config> configure(const Options& options) {
-  if (options.command == Command::translate && !options.group && !options.offset) {
-    return fail("translate needs something to translate", "give --topic, --partition and --offset, or --group");
+  if (options.command == Command::translate && !options.group && !options.offset && !options.offsets_file &&
+      !options.spark_checkpoint) {
+    return fail("translate needs something to translate",
+                "give --topic, --partition and --offset; --group; --offsets; or --spark-checkpoint and --out");
   }
   if (options.group == "" || options.as_group == "" || options.topic == "" || options.data_dir == "") {
     return fail("an option has an empty value", "check that the shell variables in the command are set");

@@ -47,19 +47,39 @@ std::pair<CLI::Option*, CLI::Option*> add_scope(CLI::App& command, Options& opti
                      ->needs(topic)};
 }
 
+void add_spark_files(CLI::App& command, Options& options, CLI::Option* topic, CLI::Option* group) {
+  CLI::Option* offsets = command.add_option("--offsets", options.offsets_file, "Spark's offsets as JSON; - is stdin")
+                             ->type_name("FILE")
+                             ->excludes(topic, group);
+  CLI::Option* checkpoint =
+      command.add_option("--spark-checkpoint", options.spark_checkpoint, "A stopped query's checkpoint folder")
+          ->type_name("DIR")
+          ->excludes(topic, group, offsets);
+  checkpoint->needs(command.add_option("--out", options.out, "A new folder for its translated copy")
+                        ->type_name("DIR")
+                        ->needs(checkpoint));
+  command.add_option("--keep-topic", options.kept_topics, "Leave this topic's positions in the file as they are")
+      ->type_name("T")
+      ->allow_extra_args(false)
+      ->excludes(topic, group);
+}
+
 void add_translate(CLI::App& app, Options& options) {
   CLI::App& command = add_command(app, options, Command::translate, "translate", "Find a position on the other cluster",
                                   "  antipode translate dr --topic orders --partition 3 --offset 1200\n"
-                                  "  antipode translate dr --group billing --commit --as billing-rehearsal");
+                                  "  antipode translate dr --group billing --commit --as billing-rehearsal\n"
+                                  "  antipode translate dr --offsets starting-offsets.json\n"
+                                  "  antipode translate dr --spark-checkpoint checkpoint --out checkpoint-west");
   const auto [topic, partition] = add_scope(command, options);
   CLI::Option* offset = command.add_option("--offset", options.offset, "The next offset to read")
                             ->type_name("N")
                             ->transform(decimal<std::int64_t>())
                             ->needs(partition);
   topic->needs(offset);
-  command.add_flag("--reverse", options.reverse, "From the target to the source")->needs(offset);
   CLI::Option* group =
       command.add_option("--group", options.group, "All of a group's positions")->type_name("G")->excludes(topic);
+  command.add_flag("--reverse", options.reverse, "From the target to the source")->excludes(group);
+  add_spark_files(command, options, topic, group);
   CLI::Option* commit =
       command.add_flag("--commit", options.commit, "Wait for the mirror to reach them, then move the group")
           ->needs(group);

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace antipode::app {
 
@@ -23,6 +24,10 @@ struct Options {
   std::optional<std::int64_t> offset;
   std::optional<std::string> group;
   std::optional<std::string> as_group;
+  std::optional<std::string> offsets_file;
+  std::optional<std::string> spark_checkpoint;
+  std::optional<std::string> out;
+  std::vector<std::string> kept_topics;
   std::int32_t timeout_seconds = 60;
   bool until_caught_up = false;
   bool offline = false;

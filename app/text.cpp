@@ -157,6 +157,16 @@ std::string group_text(const Json& result) {
          });
 }
 
+std::string checkpoint_text(const Json& result) {
+  const auto row = [](const Json& position) {
+    return Row{place(position), show(position["from_offset"]), show(position["offset"]),
+               position["exact"] == true ? "yes" : "no"};
+  };
+  return fmt::format("{} resumes on {}\n", show(result["out"]), show(result["cluster"])) +
+         table({"RESUMES", "WAS", "NOW", "EXACT"}, result["positions"], row) +
+         table({"UNFINISHED BATCH ENDS", "WAS", "NOW", "EXACT"}, result["unfinished"], row);
+}
+
 std::string order_text(const Json& result) {
   std::string text = show(result["flow"]);
   if (result.contains("group"))

@@ -11,6 +11,7 @@ namespace antipode::app {
 [[nodiscard]] std::string check_text(const Json& result);
 [[nodiscard]] std::string offset_text(const Json& result);
 [[nodiscard]] std::string group_text(const Json& result);
+[[nodiscard]] std::string checkpoint_text(const Json& result);
 [[nodiscard]] std::string order_text(const Json& result);
 
 }  // namespace antipode::app

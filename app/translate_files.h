@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "app/options.h"
+#include "app/results.h"
+#include "app/spark_files.h"
+#include "mirror/flow.h"
+
+namespace antipode::app {
+
+// `translate --offsets` and `translate --spark-checkpoint`.
+class FileTranslation {
+ public:
+  // Reads and checks the input. It asks no cluster, so that a mistake is refused at once.
+  static Result<FileTranslation> read(const Options& options);
+
+  // Gives what to print, and warns on stderr of each position that is not exact. `flow` must be attached.
+  Task<Result<std::string>> translate(mirror::Flow& flow) const;
+
+ private:
+  explicit FileTranslation(const Options& options) : options_(&options) {}
+
+  Result<> read_checkpoint();
+  [[nodiscard]] Result<failover::SparkCheckpoint::Rewritten> move(mirror::Flow& flow) const;
+  [[nodiscard]] Result<std::string> write_checkpoint(mirror::Flow& flow,
+                                                     failover::SparkCheckpoint::Rewritten moved) const;
+
+  const Options* options_;
+  failover::SparkOffsets offsets_;
+  std::optional<failover::SparkCheckpoint> checkpoint_;
+  CheckpointCopy copy_;
+};
+
+}  // namespace antipode::app
