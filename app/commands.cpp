@@ -121,8 +121,9 @@ class Commands {
     if (answer && answer->contains("result")) co_return answer->at("result");
     std::optional<offsets::Notice> failure;
     if (answer && answer->contains("failure")) failure = to_notice(answer->at("failure"));
-    Flow flow = make_flow(config);
-    co_return to_json(config, co_await mirror::inspect(flow, std::move(failure)), options_.partitions, options_.groups);
+    mirror::Directions directions({runtime_, runtime_, &local_.network()}, config, config_.data_dir);
+    co_return to_json(config, co_await mirror::inspect(directions, std::move(failure)), options_.partitions,
+                      options_.groups);
   }
 
   Task<Exit> status() {

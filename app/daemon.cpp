@@ -67,7 +67,10 @@ class Daemon {
  private:
   Task<Result<>> run_flows(bool until_caught_up) {
     const cluster::Environment environment{runtime_, runtime_, node_ ? &node_->network() : nullptr};
-    for (const config::Flow& flow : config_.flows) supervisors_.emplace_back(environment, flow, config_.data_dir);
+    for (const config::Flow& flow : config_.flows) {
+      const mirror::Supervisor& forward = supervisors_.emplace_back(environment, flow, config_.data_dir);
+      supervisors_.emplace_back(environment, flow.reversed(), config_.data_dir, &forward);
+    }
     runtime_.on_signals({SIGTERM, SIGINT, SIGHUP}, [this](int signal) { on_signal(signal); });
     ControlServer server(runtime_, [this](Json question) { return answer(std::move(question)); });
     if (auto listening = server.listen(config_.data_dir); !listening) co_return listening;
@@ -90,15 +93,16 @@ class Daemon {
 
   Task<Json> answer(Json question) {
     const auto supervisor = std::ranges::find_if(supervisors_, [&](const mirror::Supervisor& candidate) {
-      return question["flow"] == identity(candidate.config());
+      return !candidate.config().backward && question["flow"] == identity(candidate.config());
     });
     if (supervisor == supervisors_.end()) co_return Json::object();
     if (question["ask"] == "status") {
-      if (const auto status = co_await inspect(*supervisor)) {
+      if (const auto status = co_await inspect(*supervisor, *std::next(supervisor))) {
         co_return Json{{"result", to_json(supervisor->config(), *status, question["partitions"] == true,
                                           question["groups"] == true)}};
       }
-    } else if (const auto shift = supervisor->shift(); shift && question["ask"] == "offset") {
+    } else if (const auto shift = supervisor->shift();
+               shift && question["ask"] == "offset" && std::next(supervisor)->dormant()) {
       co_return translate(shift->flow, question);
     }
     co_return supervisor->failure() ? Json{{"failure", to_json(*supervisor->failure())}} : Json::object();
@@ -127,11 +131,18 @@ class Daemon {
     stop_wanted_.notify();
   }
 
+  Task<Result<>> catch_up(const mirror::Supervisor& forward, const mirror::Supervisor& backward) {
+    const auto outcome = co_await mirror::catch_up(runtime_, forward);
+    if (backward.dormant()) co_return outcome;
+    const auto back = co_await mirror::catch_up(runtime_, backward);
+    co_return outcome ? back : outcome;
+  }
+
   Task<Result<>> catch_up() {
     std::list<Result<>> outcomes;
     TaskGroup flows(runtime_);
-    for (const mirror::Supervisor& supervisor : supervisors_)
-      flows.spawn(mirror::catch_up(runtime_, supervisor), outcomes.emplace_back());
+    for (auto forward = supervisors_.begin(); forward != supervisors_.end(); std::advance(forward, 2))
+      flows.spawn(catch_up(*forward, *std::next(forward)), outcomes.emplace_back());
     co_await flows.join();
     stop();
     const auto failure = std::ranges::find(outcomes, false, &Result<>::has_value);
@@ -141,7 +152,7 @@ class Daemon {
   net::Runtime& runtime_;
   const config::Config& config_;
   std::unique_ptr<broker::Node> node_;
-  std::list<mirror::Supervisor> supervisors_;
+  std::list<mirror::Supervisor> supervisors_;  // Each flow, followed by its way back.
   bool stopping_ = false;
   Signal stop_wanted_;
 };

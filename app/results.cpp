@@ -68,9 +68,10 @@ offsets::Notice to_notice(const Json& json) {
 }
 
 Json to_json(const config::Flow& flow, const mirror::FlowStatus& status, bool partitions, bool groups) {
+  const bool backward = !status.topics.empty() && std::ranges::all_of(status.topics, &mirror::TopicStatus::backward);
   Json json{{"name", flow.name},
-            {"source", flow.source.name},
-            {"target", flow.target.name},
+            {"source", (backward ? flow.target : flow.source).name},
+            {"target", (backward ? flow.source : flow.target).name},
             {"healthy", status.healthy},
             {"worker_alive", status.worker_alive},
             {"lag_records", or_null(status.lag_records)},
@@ -82,9 +83,12 @@ Json to_json(const config::Flow& flow, const mirror::FlowStatus& status, bool pa
             {"warnings", status.warnings},
             {"incidents", list_of(status.incidents, incident_json)},
             {"topics", list_of(status.topics, [&](const mirror::TopicStatus& topic) {
-               return Json{{"name", topic.name},         {"target_topic", topic.target_name},
-                           {"source", flow.source.name}, {"target", flow.target.name},
-                           {"phase", topic.phase},       {"source_deleted", topic.source_deleted}};
+               return Json{{"name", topic.name},
+                           {"target_topic", topic.target_name},
+                           {"source", (topic.backward ? flow.target : flow.source).name},
+                           {"target", (topic.backward ? flow.source : flow.target).name},
+                           {"phase", topic.phase},
+                           {"source_deleted", topic.source_deleted}};
              })}};
   for (const mirror::PartitionStatus& partition : status.partitions) {
     if (partition.problem) json["partition_problems"].push_back(partition_json(partition));

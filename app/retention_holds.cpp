@@ -8,13 +8,15 @@ namespace {
 
 bool reads(const mirror::Supervisor& flow, const storage::Topic& topic) {
   const auto shift = flow.shift();
-  return flow.config().source.local && flow.config().topics.choose(topic.name).chosen() &&
+  return flow.config().source.local && flow.config().choose_topic(topic.name).chosen() &&
          !(shift && shift->worker->leaves_out(topic.id));
 }
 
 void hold_for(const mirror::Supervisor& flow, PartitionId id, storage::Log& log) {
   const std::string& name = flow.config().name;
   const auto shift = flow.shift();
+  // A way back may never be taken, so until it runs it only keeps what it held.
+  if (flow.config().backward && !shift) return;
   const offsets::Progress* progress = shift ? shift->flow.state().progress_of(id) : nullptr;
   const auto held = log.holds().find(name);
   const std::int64_t before = held == log.holds().end() ? -1 : held->second;

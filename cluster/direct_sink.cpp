@@ -127,7 +127,9 @@ void DirectSink::begin_tenure(Partition& partition, const Settlement& settlement
   const PartitionId id = partition.turn.id;
   offsets::Progress& progress = progress_of(partition);
   settlement.apply(progress, loop_.wall_ms());
-  offsets::Entries entries = std::exchange(partition.opening, {}).also;
+  Opening opening = std::exchange(partition.opening, {});
+  offsets::Entries entries = std::move(opening.also);
+  if (opening.cutting) entries.append_range(opening.cutting(progress, settlement.first_stranger()));
   if (settlement.repeated() > 0) {
     const std::string message = fmt::format("a stalled request repeated {} records on {}, shortly before offset {}",
                                             settlement.repeated(), partition.target, progress.tenure.marker);

@@ -41,7 +41,36 @@ Task<> fetch_some(net::Connection& broker, std::vector<std::string> groups, ByGr
   for (const auto& group : response->groups) results[group.group_id] = commits_in(group, group.group_id);
 }
 
+// `call` takes the groups that are still to do.
+template <class T, class Call>
+Task<ByGroup<T>> patiently(Loop& loop, std::vector<std::string> groups, Call call) {
+  ByGroup<T> results;
+  Backoff backoff;
+  for (const Time deadline = loop.now() + GroupAdmin::patience;; co_await backoff.wait(loop)) {
+    for (auto& [group, result] : co_await call(std::exchange(groups, {}))) {
+      if (!result && result.error().outcome != Outcome::refused) groups.push_back(group);
+      results[group] = std::move(result);
+    }
+    if (groups.empty() || loop.now() >= deadline) co_return std::move(results);
+  }
+}
+
 }  // namespace
+
+Task<ByGroup<Commits>> GroupAdmin::fetch_patiently(std::vector<std::string> groups) {
+  return patiently<Commits>(cluster_.loop(), std::move(groups),
+                            [this](std::vector<std::string> some) { return fetch(std::move(some)); });
+}
+
+Task<ByGroup<>> GroupAdmin::commit_patiently(std::map<std::string, Commits> commits) {
+  const auto commit_some = [&](const std::vector<std::string>& some) {
+    std::map<std::string, Commits> chosen;
+    for (const std::string& group : some) chosen[group] = commits.at(group);
+    return commit(std::move(chosen));
+  };
+  co_return co_await patiently<void>(cluster_.loop(), std::ranges::to<std::vector>(std::views::keys(commits)),
+                                     commit_some);
+}
 
 Task<GroupAdmin::Listing> GroupAdmin::list() {
   std::map<Address, protocol::ListGroupsRequest> requests;

@@ -29,6 +29,9 @@ class GroupAdmin {
     std::optional<Error> gap;  // A broker did not answer, so groups may be missing.
   };
 
+  // A coordinator may be starting or moving, and a cluster's first group makes it create its offsets topic.
+  static constexpr Duration patience = 15s;
+
   explicit GroupAdmin(Cluster& cluster) : cluster_(cluster) {}
 
   Task<Listing> list();
@@ -36,6 +39,9 @@ class GroupAdmin {
   Task<ByGroup<Commits>> fetch(std::vector<std::string> groups);
   // Commits as a non-member, so a group that has members refuses with UNKNOWN_MEMBER_ID.
   Task<ByGroup<>> commit(std::map<std::string, Commits> commits);
+  // The same two for commands: what may yet succeed is tried again, for `patience`.
+  Task<ByGroup<Commits>> fetch_patiently(std::vector<std::string> groups);
+  Task<ByGroup<>> commit_patiently(std::map<std::string, Commits> commits);
 
  private:
   template <class T>

@@ -18,6 +18,11 @@ constexpr Duration longest_absence = tombstone_retention / 2;
 constexpr Duration long_poll = 1s;
 constexpr Duration index_period = 5s;
 
+bool shows_origins(std::string_view key) {
+  return key.starts_with(offsets::Topics::kind) || key.starts_with(offsets::Standings::kind) ||
+         key.starts_with(offsets::FlowRecords::kind);
+}
+
 Task<Result<std::int64_t>> end_of(Cluster& cluster, const Place& place) {
   Backoff backoff;
   for (const Time deadline = cluster.loop().now() + net::Connection::patience;;) {
@@ -142,7 +147,7 @@ Result<> Journal::apply(std::string_view record_set) {
     std::optional<std::int64_t> unreadable;
     const auto read = protocol::for_each_record(*entry, [&](const protocol::Record& record) {
       const std::string_view key = record.key.value_or("");
-      if (record.offset < next_offset_ || (options_.glance && !key.starts_with(offsets::Topics::kind))) return;
+      if (record.offset < next_offset_ || (options_.glance && !options_.whole && !shows_origins(key))) return;
       if (!state_.apply(key, record.value)) unreadable = record.offset;
       if (options_.keep_index) unindexed_.insert_or_assign(std::string(key), std::optional<std::string>(record.value));
     });

@@ -20,8 +20,9 @@ class Journal {
   struct Options {
     std::filesystem::path index;  // A SQLite file to start from, if it is there and of this journal.
     bool keep_index = false;      // Whether to write that file too.
-    // For another flow's journal: keeps only its topics, and reads only during `catch_up`.
+    // For another flow's journal: keeps only what shows origins, and reads only during `catch_up`.
     bool glance = false;
+    bool whole = false;  // With `glance`: keeps all of it.
   };
 
   static NewTopic topic_for(const Metadata& target);

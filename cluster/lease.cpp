@@ -7,6 +7,11 @@ constexpr Duration silence_before_takeover = 10s;
 
 }  // namespace
 
+Lease::Lease(Journal& journal) : journal_(journal), borrowed_(true), renewed_(journal.loop()) {
+  const auto* leader = journal.state().leader();
+  if (leader != nullptr && !leader->second.stopped) predecessor_expires_ = journal.loop().now() + term;
+}
+
 bool Lease::held() const {
   const auto* leader = journal_.state().leader();
   return leader != nullptr && leader->first == worker_;
@@ -38,6 +43,7 @@ Task<Result<>> Lease::acquire() {
 }
 
 Task<Result<>> Lease::renew() {
+  if (borrowed_) co_return co_await journal_.catch_up();
   const Time asked = journal_.loop().now();
   report_.at_ms = journal_.loop().wall_ms();
   offsets::Entries entries{offsets::Workers::put(worker_, report_)};

@@ -15,6 +15,9 @@ class Lease {
 
   Lease(Journal& journal, std::uint64_t worker) : journal_(journal), worker_(worker), renewed_(journal.loop()) {}
 
+  // For a command, which takes partitions by their fence alone. It is always valid, and writes no heartbeat.
+  explicit Lease(Journal& journal);
+
   // Waits until no other worker is running the flow.
   Task<> stand_by();
   // Takes the flow, from another worker if need be.
@@ -25,7 +28,7 @@ class Lease {
   Task<Result<>> keep();
   Task<Result<>> release();
 
-  [[nodiscard]] bool valid() const { return journal_.loop().now() < renewed_at_ + term && held(); }
+  [[nodiscard]] bool valid() const { return borrowed_ || (journal_.loop().now() < renewed_at_ + term && held()); }
   [[nodiscard]] Duration age() const { return journal_.loop().now() - renewed_at_; }
   [[nodiscard]] Signal& renewed() { return renewed_; }
   // Until then, the worker before this one may still believe that it may send.
@@ -37,7 +40,8 @@ class Lease {
   [[nodiscard]] bool held() const;
 
   Journal& journal_;
-  std::uint64_t worker_;
+  std::uint64_t worker_ = 0;
+  bool borrowed_ = false;
   offsets::Heartbeat report_;
   Time renewed_at_;
   Time predecessor_expires_;

@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "cluster/local_mirrors.h"
 #include "cluster/local_tenure.h"
 #include "cluster/sink_parts.h"
 #include "cluster/transport.h"
@@ -100,13 +101,15 @@ class LocalSink final : public Sink {
 
   template <class Request>
   Task<Result<MirrorResponse>> call(Request request, Place place) {
-    request.flow_id = flow_id_;
-    request.topic_id = place.id.topic;
-    request.partition = place.id.partition;
-    auto response = co_await connection_->call(std::move(request));
-    if (!response || response->error_code == protocol::ErrorCode::none) co_return response;
-    co_return fail(
-        to_error(response->error_code, fmt::format("writing {}: {}", place, response->error_message.value_or(""))));
+    return call_mirror(*connection_, flow_id_, std::move(place), std::move(request));
+  }
+
+  // Takes the topic from the daemon, unless it was open to clients: the answer must show that.
+  Task<Result<MirrorResponse>> take_from_daemon(Place place) {
+    auto log = co_await call(protocol::OpenMirrorRequest{}, place);
+    if (!log) co_return log;
+    co_return co_await call_mirror(*connection_, ending_writer(flow_id_), place,
+                                   protocol::OpenMirrorRequest{.seize = log->reserved});
   }
 
   [[nodiscard]] bool has_written_to(Uuid source_topic, Uuid target_topic) const {
@@ -124,10 +127,13 @@ class LocalSink final : public Sink {
     const Opening& opening = partition->opening;
     const protocol::OpenMirrorRequest request{
         .reserve = fresh, .seize = (fresh && opening.adopt) || opening.overcomes(Problem::Kind::foreign_data)};
-    const auto log = co_await call(request, partition->target);
+    auto asking = opening.cutting ? take_from_daemon(partition->target) : call(request, partition->target);
+    const auto log = co_await asking;
     partition = find(turn);
     if (partition == nullptr) co_return;
-    if (log) {
+    if (log && partition->opening.cutting) {
+      cut(*partition, *log);
+    } else if (log) {
       begin(*partition, *log);
     } else {
       start_over(*partition, log.error());
@@ -149,6 +155,17 @@ class LocalSink final : public Sink {
     partition.trouble.reset();
     enqueue(partition, partition.tenure->append({.next = from.offset, .last_epoch = from.epoch}, 0), ticket);
     listener_.on_opened(id, from);
+  }
+
+  void cut(Partition& partition, const MirrorResponse& log) {
+    const PartitionId id = partition.turn.id;
+    offsets::Progress& progress = journal_.state().progress[id];
+    Opening opening = std::exchange(partition.opening, {});
+    const auto first_stranger = LocalTenure::cut(progress, opening, partition.target.id.topic, log, loop_.wall_ms());
+    opening.also.append_range(opening.cutting(progress, first_stranger));
+    save(id, std::move(opening.also));
+    partition.trouble.reset();
+    listener_.on_opened(id, progress.checkpoint.source);
   }
 
   void give_up(PartitionId id, Problem problem) {

@@ -46,6 +46,18 @@ std::optional<Problem> LocalTenure::obstacle(const offsets::Progress& progress, 
       .message = fmt::format("the target holds a record at offset {} that this flow did not write", own_end)};
 }
 
+std::optional<TargetOffset> LocalTenure::cut(offsets::Progress& progress, Opening opening, Uuid topic,
+                                             const protocol::MirrorResponse& log, std::int64_t now_ms) {
+  const TargetOffset end{log.end_offset};
+  TargetOffset own_end{progress.started() || !opening.adopt ? log.start_offset : log.end_offset};
+  if (progress.started() && progress.checkpoint.target_topic == topic) own_end = progress.checkpoint.target_end;
+  // In a topic that is open to clients, only what was confirmed is surely ours.
+  const bool shared = end > own_end && (!log.reserved || !progress.started() || opening.overcomes(Kind::foreign_data));
+  opening.overcome.reset();
+  const LocalTenure last(progress, opening, topic, shared ? own_end : end, now_ms);
+  return shared ? std::optional(own_end) : std::nullopt;
+}
+
 LocalTenure::LocalTenure(offsets::Progress& progress, const Opening& opening, Uuid topic, TargetOffset log_end,
                          std::int64_t now_ms)
     : progress_(progress), sent_to_(log_end) {

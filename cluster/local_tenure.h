@@ -26,6 +26,10 @@ class LocalTenure {
   static std::optional<offsets::Problem> obstacle(const offsets::Progress& progress, const Opening& opening, Uuid topic,
                                                   const protocol::MirrorResponse& log);
 
+  // Confirms what the last tenure landed, and ends the mirror there. Gives the offset of a stranger's first record.
+  static std::optional<TargetOffset> cut(offsets::Progress& progress, Opening opening, Uuid topic,
+                                         const protocol::MirrorResponse& log, std::int64_t now_ms);
+
   // Confirms what the last tenure landed, and carries out the remedy. Journal `progress` before the first request.
   LocalTenure(offsets::Progress& progress, const Opening& opening, Uuid topic, TargetOffset log_end,
               std::int64_t now_ms);

@@ -11,6 +11,9 @@ namespace {
 
 using protocol::ErrorCode;
 
+std::int32_t number_of(const auto& partition) { return partition.partition_index; }
+std::int32_t number_of(const protocol::OffsetForLeaderEpochResponse::Partition& answer) { return answer.partition; }
+
 // One request to each leader of some partitions, and the answer for each partition.
 template <class Request, class Answer>
 class Round {
@@ -58,7 +61,7 @@ class Round {
       co_return;
     }
     take(*response, [&](std::string_view topic, Uuid topic_id, const auto& partition, Answer answer) {
-      const std::size_t* index = call.asked.find(topic, topic_id, partition.partition_index);
+      const std::size_t* index = call.asked.find(topic, topic_id, number_of(partition));
       if (index == nullptr) return;
       if (partition.error_code == ErrorCode::none) {
         answers_[*index] = std::move(answer);
@@ -88,6 +91,21 @@ Task<Offsets> list_offsets(Cluster& cluster, std::span<const Place> places, Offs
   co_return co_await round.run(Purpose::offsets, {}, limit, [](const auto& response, auto answer) {
     for (const auto& topic : response.topics) {
       for (const auto& partition : topic.partitions) answer(topic.name, {}, partition, partition.offset);
+    }
+  });
+}
+
+Task<Offsets> epoch_ends(Cluster& cluster, std::span<const EpochCursor> cursors) {
+  Round<protocol::OffsetForLeaderEpochRequest, std::int64_t> round(cluster, {.replica_id = -1}, cursors.size());
+  for (std::size_t i = 0; i < cursors.size(); ++i) {
+    if (auto* entry = round.ask(i, cursors[i].place)) {
+      entry->partition = cursors[i].place.id.partition;
+      entry->leader_epoch = cursors[i].leader_epoch;
+    }
+  }
+  co_return co_await round.run(Purpose::offsets, {}, net::Connection::patience, [](const auto& response, auto answer) {
+    for (const auto& topic : response.topics) {
+      for (const auto& partition : topic.partitions) answer(topic.topic, {}, partition, partition.end_offset);
     }
   });
 }

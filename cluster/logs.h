@@ -33,6 +33,14 @@ struct Cursor {
   Place place;
   std::int64_t offset = 0;
 };
+
+struct EpochCursor {
+  Place place;
+  std::int32_t leader_epoch = 0;
+};
+// Where the log's records of that leader epoch and earlier ones end; -1 if it has never had so late an epoch.
+Task<Offsets> epoch_ends(Cluster& cluster, std::span<const EpochCursor> cursors);
+
 struct LogPiece {
   Slice records;  // May be empty, even short of the end, if other partitions filled the response.
   std::int64_t end = 0;

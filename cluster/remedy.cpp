@@ -10,7 +10,8 @@ void apply_remedy(const Opening& opening, std::optional<TargetOffset> lost_from,
   constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
   offsets::Checkpoint& checkpoint = progress.checkpoint;
   if (lost_from) {
-    if (opening.remedy == offsets::Remedy::restart) {
+    // At a cut, what the target has lost counts as not having arrived.
+    if (opening.remedy == offsets::Remedy::restart || opening.cutting) {
       const SourceOffset first_lost = progress.map.first_from(*lost_from).value_or(checkpoint.source.offset);
       checkpoint.source = {std::max(first_lost, opening.start)};
       if (first_lost < opening.start) checkpoint.exact_from = opening.start;  // The source has lost them too.

@@ -30,6 +30,11 @@ bool Settlement::based_on(const offsets::Progress& progress) const {
 void Settlement::see_bounds(TargetOffset start, TargetOffset end) {
   if (!started_) {
     position_ = opening_.adopt || opening_.overcomes(Kind::foreign_data) ? end : start;
+  } else if (opening_.cutting && (recreated_ || end < position_ || opening_.overcomes(Kind::target_lost))) {
+    // Whatever the target holds in place of what it has lost is new.
+    lost_from_ = recreated_ ? TargetOffset{0} : end;
+    if (opening_.overcomes(Kind::target_lost)) lost_from_ = std::min(*lost_from_, opening_.overcome->target_offset);
+    position_ = std::max(start, *lost_from_);
   } else if (opening_.overcomes(Kind::target_lost) && (recreated_ || !opening_.overcome->whole_topic)) {
     lost_from_ = recreated_ ? TargetOffset{0} : std::min(opening_.overcome->target_offset, end);
     position_ = end;
@@ -53,6 +58,7 @@ void Settlement::see(const protocol::BatchHeader& header) {
   }
   if (continuing) absent_ += base - position_;
   position_ = {header.end_offset()};
+  const bool has_producer = producer_.id >= 0;  // A checkpoint that `reverse` made has none.
 
   if (header.control) {
     if (header.producer != fence_) return;
@@ -62,10 +68,13 @@ void Settlement::see(const protocol::BatchHeader& header) {
                 .message = fmt::format("the target no longer holds {} offsets after {}, which were written since the "
                                        "last checkpoint, so it is unknown which records they were",
                                        absent_, own_end_)};
-  } else if (continuing && header.producer == producer_) {
+  } else if (continuing && has_producer && header.producer == producer_) {
     see_own(header);
-  } else if (continuing && header.producer.id == producer_.id && header.producer.epoch < producer_.epoch) {
+  } else if (continuing && has_producer && header.producer.id == producer_.id &&
+             header.producer.epoch < producer_.epoch) {
     repeated_ += header.last_offset_delta + 1;
+  } else if (opening_.cutting) {
+    if (!first_stranger_) first_stranger_ = base;
   } else if (!opening_.overcomes(Kind::foreign_data)) {
     problem_ = {.kind = Kind::foreign_data,
                 .message = fmt::format("the target holds a record at offset {} that this flow did not write", base)};

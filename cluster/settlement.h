@@ -31,6 +31,7 @@ class Settlement {
   }
   // How many records an earlier tenure wrote after it had been fenced.
   [[nodiscard]] std::int64_t repeated() const { return repeated_; }
+  [[nodiscard]] std::optional<TargetOffset> first_stranger() const { return first_stranger_; }
   [[nodiscard]] Producer last_producer() const { return producer_; }
   // False if another worker has journalled progress meanwhile, which voids this.
   [[nodiscard]] bool based_on(const offsets::Progress& progress) const;
@@ -63,6 +64,7 @@ class Settlement {
   std::vector<Landing> landings_;
   std::int64_t repeated_ = 0;
   std::optional<TargetOffset> lost_from_;  // The user has accepted that the target lost its records from here on.
+  std::optional<TargetOffset> first_stranger_;
   std::optional<Producer> fence_;
   std::optional<TargetOffset> marker_;
   std::optional<offsets::Problem> problem_;

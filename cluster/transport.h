@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -47,6 +48,9 @@ struct Opening {
   std::optional<offsets::Problem> overcome;  // What the user chose to go past, and how.
   offsets::Remedy remedy = offsets::Remedy::retry;
   offsets::Entries also;  // Journalled together with the opening.
+  // Set by a command that ends the mirror. Strangers' records are then no problem. Once the sink has settled, it calls
+  // this with the first of them since the last checkpoint, and journals what it gives together with the opening.
+  std::function<offsets::Entries(const offsets::Progress&, std::optional<TargetOffset> first_stranger)> cutting;
 
   [[nodiscard]] bool overcomes(offsets::Problem::Kind kind) const {
     return overcome && overcome->kind == kind && remedy != offsets::Remedy::retry;

@@ -25,6 +25,14 @@ std::pair<std::string, std::string> affixes(std::string_view rename, std::string
   return {expand(rename.substr(0, at)), expand(rename.substr(at + placeholder.size()))};
 }
 
+// Nothing unless `name` has both affixes, and something between them.
+std::optional<std::string_view> between(std::string_view name, const std::pair<std::string, std::string>& affixes) {
+  const auto& [prefix, suffix] = affixes;
+  const std::size_t added = prefix.size() + suffix.size();
+  if (name.size() <= added || !name.starts_with(prefix) || !name.ends_with(suffix)) return std::nullopt;
+  return name.substr(prefix.size(), name.size() - added);
+}
+
 Clusters read_clusters(const Setting& root, const std::optional<Local>& local) {
   Clusters clusters;
   if (const auto tables = root.find("clusters")) {
@@ -80,15 +88,35 @@ Config read_config(const Setting& root, const std::filesystem::path& folder) {
 
 }  // namespace
 
+Flow Flow::reversed() const {
+  Flow back = *this;
+  back.backward = true;
+  std::swap(back.source, back.target);
+  back.forward_mirrors = false;
+  back.start = {};
+  back.replication_factor.reset();
+  back.only.reset();
+  // A short retention on the file's target must not delete its source's history.
+  for (const auto& [key, value] : std::exchange(back.topic_config, {})) {
+    if (auto rule = NameRule::parse(key)) back.exclude_topic_config.push_back(std::move(*rule));
+  }
+  return back;
+}
+
+Choice Flow::choose_topic(std::string_view topic) const {
+  if (!backward) return topics.choose(topic);
+  const auto original = between(topic, affixes(rename, target.name));
+  return original ? topics.choose(*original) : Choice{};
+}
+
 std::string Flow::target_topic(std::string_view topic) const {
+  if (backward) return std::string(between(topic, affixes(rename, target.name)).value_or(topic));
   const auto [prefix, suffix] = affixes(rename, source.name);
   return fmt::format("{}{}{}", prefix, topic, suffix);
 }
 
 bool Flow::named_like_a_mirror_of_target(std::string_view topic) const {
-  const auto [prefix, suffix] = affixes(rename, target.name);
-  const std::size_t added = prefix.size() + suffix.size();
-  return added > 0 && topic.size() > added && topic.starts_with(prefix) && topic.ends_with(suffix);
+  return !backward && between(topic, affixes(rename, target.name)).value_or(topic) != topic;
 }
 
 Result<Config> load(const std::filesystem::path& file) {

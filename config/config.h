@@ -59,6 +59,12 @@ struct Start {
 
 enum class OnExpired : std::uint8_t { park, skip };
 
+// Records leave only if their last header of this name has a value that matches.
+struct Only {
+  std::string header;
+  NameRule matches;
+};
+
 // Every default is filled in by `load`.
 struct Flow {
   std::string name;
@@ -77,6 +83,13 @@ struct Flow {
   std::optional<std::string> id;
   bool acls = false;
   bool allow_duplicates = false;
+  std::optional<Only> only;
+  bool backward = false;  // From the file's target to its source.
+
+  // The way back, for `reverse`. What the file says about its target stays there.
+  [[nodiscard]] Flow reversed() const;
+  // What `topics` says of a topic on the source. Backward, it judges the name that the topic has on the file's source.
+  [[nodiscard]] Choice choose_topic(std::string_view topic) const;
 
   // The name of the mirror of `topic`.
   [[nodiscard]] std::string target_topic(std::string_view topic) const;

@@ -44,8 +44,7 @@ TEST_F(File, LocatesAnUnknownKeyAndNamesTheNearest) {
 
 TEST_F(File, RefusesKeysOfFeaturesThatAreNotBuilt) {
   EXPECT_THAT(error_of(with_east("rack = 'a'\nbootstrap = 'a:1'")), error_at("2:1", "does not support"));
-  for (const char* key : {"compression = 'zstd'", "only = { header = 'a' }", "max_rate = '5MB/s'", "mm2_topics = true",
-                          "start = { mm2 = 'A' }"}) {
+  for (const char* key : {"compression = 'zstd'", "max_rate = '5MB/s'", "mm2_topics = true", "start = { mm2 = 'A' }"}) {
     EXPECT_THAT(error_of(with_flow(key)), error_at("9:1", "does not support")) << key;
   }
   EXPECT_THAT(error_of(with_flow("[http]")), error_at("9:2", "does not support 'http'"));

@@ -133,7 +133,16 @@ Start read_start(const Setting& setting) {
   setting.refuse(fmt::format("'start' cannot be {:?}", word), fmt::format("write {}", choices));
 }
 
+Only read_only(const Setting& table) {
+  if (!table.node().is_table()) table.refuse_type(R"(a table, such as { header = "region", matches = "eu" })");
+  table.check_keys("'only'", {"header", "matches"}, {});
+  const Setting matches = table.require("matches", "'only'", R"(matches = "eu")");
+  return {.header = table.require("header", "'only'", R"(header = "region")").text(),
+          .matches = matches.checked(NameRule::parse(matches.text()))};
+}
+
 void read_options(const Setting& table, Flow& flow) {
+  if (const auto value = table.find("only"); value && !value->is_false()) flow.only = read_only(*value);
   if (const auto value = table.find("id")) flow.id = read_id(*value);
   if (const auto value = table.find("rename")) read_rename(*value, flow);
   if (const auto value = table.find("start")) flow.start = read_start(*value);
@@ -164,8 +173,8 @@ Flow read_flow(const Setting& table, const Clusters& clusters) {
   table.check_keys(title,
                    {"source", "target", "topics", "exclude_topics", "forward_mirrors", "rename", "groups",
                     "exclude_groups", "commit_groups", "start", "on_expired", "replication_factor", "topic_config",
-                    "exclude_topic_config", "compression", "id", "acls", "allow_duplicates"},
-                   {"only", "max_rate", "mm2_topics"});
+                    "exclude_topic_config", "compression", "id", "acls", "allow_duplicates", "only"},
+                   {"max_rate", "mm2_topics"});
 
   flow.source = find_cluster(table.require("source", title, R"(source = "CLUSTER")"), clusters);
   const Setting target = table.require("target", title, R"(target = "CLUSTER")");

@@ -57,8 +57,8 @@ class Checker {
     OriginReader reader(flow_.source());
     const auto origins = co_await reader.read();
     if (!origins) note(origins.error(), Side::source);
-    for (auto& [name, plan] : plan_topics(config_, flow_.state().topics, flow_.source().metadata(),
-                                          flow_.target().metadata(), origins.value_or(Origins{}))) {
+    for (auto& [name, plan] : plan_topics(config_, flow_.state(), flow_.source().metadata(), flow_.target().metadata(),
+                                          origins.value_or(Origins{}))) {
       if (plan.step == Step::source_gone) plan.reason += "; it was deleted on the source, and its mirror stays";
       report_.topics.push_back({name, plan.mirrored(), plan.record.target_name, plan.reason});
       if (plan.mirrored() && plan.step != Step::source_gone) mirrored_[name] = std::move(plan);
@@ -151,6 +151,7 @@ class Checker {
         note(settings.error(), Side::source);
         continue;
       }
+      if (config_.only && tombstone_life_ms(*settings)) note(filter_on_compacted(name));
       const std::size_t allowed = limits_of(*settings).max_batch_bytes;
       const std::size_t taken = limits_of(wanted_settings(config_, *settings, {})).max_batch_bytes;
       if (taken >= allowed) continue;

@@ -25,7 +25,7 @@ Result<> check_scope(Flow& flow, const Scope& scope) {
   std::int32_t partitions = 0;
   if (const auto* topic = flow.state().topic_named(*scope.topic)) partitions = topic->second.partitions;
   const cluster::TopicInfo* info = flow.source().metadata().topic(*scope.topic);
-  if (info != nullptr && flow.config().topics.choose(*scope.topic).chosen()) {
+  if (info != nullptr && flow.config().choose_topic(*scope.topic).chosen()) {
     partitions = std::max(partitions, static_cast<std::int32_t>(info->partitions.size()));
   }
   return check_partition(flow.config().name, {*scope.topic, scope.partition.value_or(0)}, partitions);
@@ -46,6 +46,8 @@ bool suits(Remedy remedy, Problem::Kind kind) {
   return remedy == Remedy::retry || kind != Problem::Kind::source_recreated;
 }
 
+}  // namespace
+
 Task<Result<bool>> order(Flow& flow, offsets::Entries entries) {
   const auto end = co_await write_order(flow, std::move(entries));
   if (!end) co_return fail(end.error());
@@ -56,8 +58,6 @@ Task<Result<bool>> order(Flow& flow, offsets::Entries entries) {
     return now != nullptr && now->second.obeyed_offset >= *end;
   });
 }
-
-}  // namespace
 
 Task<Result<std::int64_t>> write_order(Flow& flow, offsets::Entries entries) {
   cluster::JournalWriter& writer = flow.journal().writer();
@@ -82,7 +82,7 @@ Task<Result<Ordered>> resume(Flow& flow, Scope scope, Remedy remedy) {
   std::optional<Error> unsuited;
   for (const auto& [id, problem] : state.problems) {
     const offsets::TopicRecord* topic = state.topics.get(id.topic);
-    if (topic == nullptr || !covers(scope, {topic->name, id.partition})) continue;
+    if (topic == nullptr || !state.running(id.topic) || !covers(scope, {topic->name, id.partition})) continue;
     const TopicPartition at{topic->name, id.partition};
     if (suits(remedy, problem.kind)) {
       entries.push_back(offsets::Remedies::put({id, problem.id}, remedy));
@@ -114,7 +114,7 @@ Task<Result<>> reclaim_group(Flow& flow, std::string group) {
   const auto end =
       co_await write_order(flow, {offsets::Claims::put({group, flow.loop().wall_ms()}, as_own(on_target->positions))});
   if (!end) co_return fail(end.error());
-  if (!co_await flow.worker_alive()) co_return {};
+  if (flow.state().all_ended() || !co_await flow.worker_alive()) co_return {};
   co_await flow.journal().changed().wait_for(cluster::Lease::term / 2, [&] {
     const offsets::GroupRecord* record = flow.state().groups.get(group);
     using State = offsets::GroupRecord::State;

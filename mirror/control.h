@@ -26,6 +26,8 @@ Task<Result<Ordered>> resume(Flow& flow, Scope scope, offsets::Remedy remedy);
 // Makes the group's present positions on the target ours, so that it follows the source again.
 Task<Result<>> reclaim_group(Flow& flow, std::string group);
 
+// Writes the entries, and tells whether a running daemon has obeyed them.
+Task<Result<bool>> order(Flow& flow, offsets::Entries entries);
 // Writes the entries, giving up if the target does not take them soon. Gives an offset past them.
 Task<Result<std::int64_t>> write_order(Flow& flow, offsets::Entries entries);
 

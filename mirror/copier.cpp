@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "cluster/logs.h"
 #include "mirror/notices.h"
+#include "mirror/record_filter.h"
 
 namespace antipode::mirror {
 
@@ -19,10 +20,8 @@ Copier::Copier(Flow& flow, cluster::Lease& lease, const MirroredTopics& topics, 
       topics_(topics),
       survey_(survey),
       start_wanted_(flow.loop()),
-      source_(cluster::make_direct_source(flow.source(), *this)),
-      sink_(flow.config().target.local
-                ? cluster::make_local_sink(flow.target(), flow.journal(), flow.id(), *this)
-                : cluster::make_direct_sink(flow.target(), flow.journal(), lease, flow.transactional_id(), *this)),
+      source_(flow.make_source(*this)),
+      sink_(flow.make_sink(lease, *this)),
       tasks_(flow.loop()) {
   tasks_.spawn(find_starts());
 }
@@ -30,11 +29,13 @@ Copier::Copier(Flow& flow, cluster::Lease& lease, const MirroredTopics& topics, 
 void Copier::reconcile() {
   for (auto entry = partitions_.begin(); entry != partitions_.end();) {
     const auto topic = topics_.find(entry->first.topic);
-    const bool stays = topic != topics_.end() && topic->second.target_id == entry->second.target_id;
+    const bool stays = topic != topics_.end() && topic->second.target_id == entry->second.target_id &&
+                       flow_.state().running(topic->first);
     if (!stays) close(entry->second);
     entry = stays ? std::next(entry) : partitions_.erase(entry);
   }
   for (const auto& [topic_id, topic] : topics_) {
+    if (!flow_.state().running(topic_id)) continue;
     for (PartitionId id{topic_id}; id.partition < topic.partitions; ++id.partition) {
       const auto [entry, added] = partitions_.try_emplace(id, Partition{.id = id, .target_id = topic.target_id});
       if (const Problem* problem = added ? flow_.state().problems.get(id) : nullptr) entry->second.parked = *problem;
@@ -93,7 +94,8 @@ void Copier::reconcile_open(Partition& partition) {
   const MirroredTopic& topic = topic_of(partition);
   const std::optional<Problem> problem =
       topic.blocked ? topic.blocked : partition.upcoming.or_else([&] { return deleted_unread(partition); });
-  const bool paused = flow_.state().paused({topic.name, partition.id.partition});
+  // A sink opens a partition only after reading the journal past its own fence, so this phase is never too old.
+  const bool paused = flow_.state().paused({topic.name, partition.id.partition}) || !flow_.state().running(topic.id);
   set_reading(partition, !problem && !paused && !topic.source_gone && !finishing_);
   // What was read may by now be the only copy.
   if (problem && sink_->drained(partition.id)) park(partition, *problem);
@@ -253,8 +255,19 @@ void Copier::on_records(PartitionId id, protocol::Committed records) {
     on_source_problem(id, std::move(*problem));
     return;
   }
-  partition.next = {records.next, records.last_epoch};
-  sink_->append(id, std::move(records));
+  const SourceOffset end = records.next;
+  const std::int32_t epoch = records.last_epoch;
+  auto wanted = keep_wanted(flow_.config(), flow_.state().crossings.get(id), std::move(records));
+  if (!wanted) {
+    on_source_problem(id, {.kind = Problem::Kind::source_corrupt,
+                           .message = fmt::format("source offsets {}-{} cannot be filtered: {}", partition.next.offset,
+                                                  end + -1, wanted.error().what),
+                           .from = partition.next.offset,
+                           .to = end});
+    return;
+  }
+  partition.next = {end, epoch};
+  sink_->append(id, std::move(*wanted));
   source_->hold(id, !sink_->has_room(id));
 }
 

@@ -18,7 +18,7 @@ class Copier final : private cluster::Source::Listener, private cluster::Sink::L
  public:
   Copier(Flow& flow, cluster::Lease& lease, const MirroredTopics& topics, Survey& survey);
 
-  // Call it as soon as the topics, the pauses or the remedies have changed.
+  // Call it as soon as the topics, the pauses, the remedies or the phases have changed.
   void reconcile();
   // Stops reading, lets what was read land for `limit` at most, and checkpoints it.
   Task<> finish(Duration limit);

@@ -34,7 +34,7 @@ config::Flow everything() {
 
 class PlanningTopics : public ::testing::Test {
  protected:
-  TopicPlan plan() { return plan_topics(flow, records, source, target, origins).at("orders"); }
+  TopicPlan plan() { return plan_topics(flow, state, source, target, origins).at("orders"); }
   void link() {
     records[source_id] = plan().record;
     records[source_id].target_id = mirror_id;
@@ -42,7 +42,8 @@ class PlanningTopics : public ::testing::Test {
   }
 
   config::Flow flow = everything();
-  offsets::Topics records;
+  offsets::FlowState state;
+  offsets::Topics& records = state.topics;
   cluster::Metadata source{.cluster_id = "E", .topics = {{"orders", {source_id, {{}}}}}};
   cluster::Metadata target{.cluster_id = "W"};
   Origins origins;
@@ -106,8 +107,8 @@ TEST_F(PlanningTopics, AMirrorIsForwardedOnlyByNameOrByChoice) {
 TEST_F(PlanningTopics, NamesRevealALoopOnlyWhereJournalsCannotBeRead) {
   flow.rename = "{source}.{topic}";
   source.topics["west.orders"] = {other_id, {{}}};
-  EXPECT_TRUE(plan_topics(flow, records, source, target, {}).at("west.orders").mirrored());
-  EXPECT_FALSE(plan_topics(flow, records, source, target, {.complete = false}).at("west.orders").mirrored());
+  EXPECT_TRUE(plan_topics(flow, state, source, target, {}).at("west.orders").mirrored());
+  EXPECT_FALSE(plan_topics(flow, state, source, target, {.complete = false}).at("west.orders").mirrored());
 }
 
 TEST_F(PlanningTopics, AnEntryThatMatchesNothingIsReported) {

@@ -11,8 +11,6 @@ namespace {
 
 constexpr std::string_view journal_start = "antipode.";
 constexpr std::string_view journal_end = ".journal";
-// A dead region may drop packets rather than refuse them, and commands must not hang on it.
-constexpr Duration source_patience = 4s;
 
 // The ids of the journals that a flow of this name has by default, whatever its source.
 std::vector<std::string> default_ids(const cluster::Metadata& target, std::string_view flow_name) {
@@ -20,7 +18,8 @@ std::vector<std::string> default_ids(const cluster::Metadata& target, std::strin
   for (const auto& [topic, info] : target.topics) {
     if (!is_journal_topic(topic)) continue;
     const std::string id = topic.substr(journal_start.size(), topic.size() - journal_start.size() - journal_end.size());
-    if (id.ends_with(fmt::format(".{}", flow_name))) ids.push_back(id);
+    // One that starts with the target's own id is the way back of a flow from there.
+    if (id.ends_with(fmt::format(".{}", flow_name)) && !id.starts_with(target.cluster_id + '.')) ids.push_back(id);
   }
   return ids;
 }
@@ -32,8 +31,9 @@ bool is_journal_topic(std::string_view topic) {
 }
 
 Flow::Flow(cluster::Environment environment, config::Flow config, const std::filesystem::path& data_dir)
-    : config_(std::move(config)),
-      index_(data_dir.empty() ? data_dir : data_dir / (config_.name + ".sqlite")),
+    : environment_(environment),
+      config_(std::move(config)),
+      index_(data_dir.empty() ? data_dir : data_dir / (config_.name + (config_.backward ? "~back.sqlite" : ".sqlite"))),
       source_(environment, config_.source),
       target_(environment, config_.target) {}
 
@@ -41,11 +41,11 @@ std::string Flow::id() const { return prefix_.substr(journal_start.size()); }
 
 std::string Flow::journal_topic() const { return prefix_ + std::string(journal_end); }
 
-Task<Result<>> Flow::attach(Access access) {
-  if (auto reached = co_await reach_clusters(); !reached) co_return reached;
+Task<Result<>> Flow::attach(Access access, Duration patience) {
+  if (auto reached = co_await reach_clusters(patience); !reached) co_return reached;
   if (auto found = find_prefix(access); !found) co_return found;
   if (prefix_.empty() || target_.metadata().topic(journal_topic()) == nullptr) {
-    if (access == Access::read) co_return {};
+    if (access == Access::read || (access == Access::work && config_.backward)) co_return {};
     if (source_away_) co_return fail(*source_away_);
     if (auto created = co_await create_journal(); !created) co_return created;
   }
@@ -65,10 +65,10 @@ Task<Result<>> Flow::attach(Access access) {
   co_return {};
 }
 
-Task<Result<>> Flow::reach_clusters() {
+Task<Result<>> Flow::reach_clusters(Duration patience) {
   std::optional<Result<>> source_reached;
   TaskGroup asking(loop());
-  asking.spawn(within(loop(), source_patience, source_.refresh()), source_reached);
+  asking.spawn(within(loop(), patience, source_.refresh()), source_reached);
   const auto target_reached = co_await target_.refresh();
   co_await asking.join();
   if (!source_reached || !*source_reached) {
@@ -94,6 +94,8 @@ Result<> Flow::find_prefix(Access access) {
   std::vector<std::string> ids;
   if (config_.id) {
     ids = {*config_.id};
+  } else if (config_.backward) {
+    ids = {fmt::format("{}.{}", target_.metadata().cluster_id, config_.name)};
   } else if (!source_away_) {
     ids = {fmt::format("{}.{}", source_.metadata().cluster_id, config_.name)};
   } else if (access != Access::work) {  // A worker could take over another site's flow of the same name.
@@ -132,6 +134,20 @@ Task<bool> Flow::fall_back_on_index() {
     co_return false;
   detached_state_ = std::move((*loaded)->state);
   co_return true;
+}
+
+bool Flow::has_way_back() {
+  return (!prefix_.empty() && source_.metadata().topic(journal_topic()) != nullptr) ||
+         std::ranges::any_of(std::views::values(state().standings), &offsets::Standing::reversed);
+}
+
+std::unique_ptr<cluster::Source> Flow::make_source(cluster::Source::Listener& listener) {
+  return cluster::make_direct_source(source_, listener);
+}
+
+std::unique_ptr<cluster::Sink> Flow::make_sink(cluster::Lease& lease, cluster::Sink::Listener& listener) {
+  if (config_.target.local) return cluster::make_local_sink(target_, *journal_, id(), listener);
+  return cluster::make_direct_sink(target_, *journal_, lease, transactional_id(), listener);
 }
 
 Task<bool> Flow::worker_alive() {

@@ -9,6 +9,7 @@
 
 #include "cluster/cluster.h"
 #include "cluster/journal.h"
+#include "cluster/transport.h"
 #include "config/config.h"
 #include "mirror/notices.h"
 
@@ -27,12 +28,16 @@ class Flow {
 
   Flow(cluster::Environment environment, config::Flow config, const std::filesystem::path& data_dir);
 
-  // Reaches both clusters and reads the journal.
-  Task<Result<>> attach(Access access);
+  // A dead region may drop packets rather than refuse them, and commands must not hang on it.
+  static constexpr Duration source_patience = 4s;
+
+  // Reaches both clusters and reads the journal. Only a command creates the journal of a backward flow.
+  Task<Result<>> attach(Access access, Duration patience = source_patience);
   // For when `attach` has failed: makes the state what this host's index last saw. False if there is none.
   Task<bool> fall_back_on_index();
 
   [[nodiscard]] const config::Flow& config() const { return config_; }
+  [[nodiscard]] cluster::Environment environment() const { return environment_; }
   [[nodiscard]] Loop& loop() const { return source_.loop(); }
   [[nodiscard]] cluster::Cluster& source() { return source_; }
   [[nodiscard]] cluster::Cluster& target() { return target_; }
@@ -52,14 +57,21 @@ class Flow {
   // Empty if the flow has never run.
   [[nodiscard]] offsets::FlowState& state() { return journal_ ? journal_->state() : detached_state_; }
 
+  // Whether the opposite direction has a journal.
+  [[nodiscard]] bool has_way_back();
+
+  [[nodiscard]] std::unique_ptr<cluster::Source> make_source(cluster::Source::Listener& listener);
+  [[nodiscard]] std::unique_ptr<cluster::Sink> make_sink(cluster::Lease& lease, cluster::Sink::Listener& listener);
+
   // Whether a worker, here or elsewhere, writes a heartbeat within a few seconds.
   Task<bool> worker_alive();
 
  private:
-  Task<Result<>> reach_clusters();
+  Task<Result<>> reach_clusters(Duration patience);
   Result<> find_prefix(Access access);
   Task<Result<>> create_journal();
 
+  cluster::Environment environment_;
   config::Flow config_;
   std::filesystem::path index_;
   cluster::Cluster source_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 namespace antipode::mirror {
 namespace {
@@ -11,6 +12,7 @@ using State = GroupRecord::State;
 
 // Commits whose fate we never learned. More would let a consumer's own commit pass for ours.
 constexpr std::size_t unconfirmed_commits_kept = 8;
+constexpr std::string_view follows_opposite = "it follows in the other direction";
 
 bool lists(const offsets::OwnPositions& ours, PartitionId id, std::int64_t offset) {
   const auto found = ours.find(id);
@@ -31,6 +33,7 @@ std::map<PartitionId, TargetOffset> translate_all(const offsets::FlowState& stat
   record.reason.clear();
   record.missed.clear();
   for (const auto& [id, position] : record.positions) {
+    if (!state.running(id.topic)) continue;
     const auto placed = place_on_target(state, id, position.offset);
     if (placed) wanted[id] = placed->offset;
     if (placed && placed->exact) continue;
@@ -44,6 +47,24 @@ std::map<PartitionId, TargetOffset> translate_all(const offsets::FlowState& stat
     }
   }
   return wanted;
+}
+
+// Sets the state of a group whose positions on the target are its own.
+void judge_stray(const offsets::FlowState& state, const std::string& group, const GroupRecord& before,
+                 const OnTarget& on_target, GroupRecord& done) {
+  // After a gap in our watch, or a `translate --commit`, it may well have stopped on the source before it moved.
+  const bool both_at_once = on_target.watched && state.claims.under(group).empty();
+  const bool advances = !on_target.source_returned && advanced(before, done);
+  const bool diverged = before.state == State::diverged || ((before.state == State::moved || both_at_once) && advances);
+  done.state = diverged ? State::diverged : State::moved;
+  done.reason =
+      diverged ? "it has changed on the target, and still advances on the source" : "it has changed on the target";
+}
+
+// What we committed in other topics stays ours: an ended one's positions must still be told from the group's own.
+offsets::OwnPositions renew_own(offsets::OwnPositions ours, const Positions& on_target) {
+  for (auto& [id, offsets] : as_own(on_target)) ours[id] = std::move(offsets);
+  return ours;
 }
 
 void announce(std::vector<TargetOffset>& ours, TargetOffset next, const cluster::Commit* present) {
@@ -63,6 +84,17 @@ Positions by_id(const cluster::Commits& commits, const TopicIds& ids) {
   return positions;
 }
 
+Positions positions_on_target(const offsets::FlowState& state, const cluster::Commits& commits, const TopicIds& mirrors,
+                              const offsets::SourcePositions& on_source) {
+  TopicIds homes;
+  for (const auto& [id, position] : on_source) {
+    if (const std::string* name = state.homes.get(id.topic)) homes[*name] = id.topic;
+  }
+  Positions positions = by_id(commits, mirrors);
+  if (!homes.empty()) positions.merge(by_id(commits, homes));
+  return positions;
+}
+
 offsets::OwnPositions as_own(const Positions& on_target) {
   offsets::OwnPositions ours;
   for (const auto& [id, commit] : on_target) ours[id] = {{commit.offset}};
@@ -77,14 +109,24 @@ void add_own(offsets::OwnPositions& ours, const offsets::OwnPositions& more) {
   }
 }
 
+std::optional<cluster::Place> target_of(const offsets::FlowState& state, PartitionId id) {
+  if (const std::string* home = state.homes.get(id.topic)) return cluster::Place{*home, id};
+  const offsets::TopicRecord* topic = state.topics.get(id.topic);
+  if (topic == nullptr || topic->target_id.nil()) return std::nullopt;
+  return cluster::Place{topic->target_name, {topic->target_id, id.partition}};
+}
+
 std::optional<offsets::Translation<TargetOffset>> place_on_target(const offsets::FlowState& state, PartitionId id,
                                                                   SourceOffset position) {
+  if (state.homes.contains(id.topic)) return offsets::Translation<TargetOffset>{{position.value}, true};
+
   const offsets::TopicRecord* topic = state.topics.get(id.topic);
   const offsets::Progress* progress = state.progress_of(id);
   const offsets::Problem* problem = state.problems.get(id);
   if (topic == nullptr || progress == nullptr || progress->checkpoint.target_topic != topic->target_id)
     return std::nullopt;
-  if (problem != nullptr && problem->kind == offsets::Problem::Kind::target_lost) return std::nullopt;
+  if (problem != nullptr && problem->kind == offsets::Problem::Kind::target_lost && !state.cuts.contains(id))
+    return std::nullopt;
   return state.translate(id, position);
 }
 
@@ -99,26 +141,30 @@ bool all_ours(const offsets::FlowState& state, const std::string& group, const P
   });
 }
 
-GroupPlan plan_group(const offsets::FlowState& state, const std::string& group,
-                     std::map<PartitionId, offsets::GroupPosition> on_source,
+GroupPlan plan_group(const offsets::FlowState& state, const std::string& group, offsets::SourcePositions on_source,
                      const std::optional<OnTarget>& on_target) {
   const GroupRecord* stored = state.groups.get(group);
-  const GroupRecord before = stored != nullptr ? *stored : GroupRecord{};
+  const bool fresh = stored == nullptr || stored->gone_since_ms != 0;
+  const GroupRecord before =
+      fresh ? GroupRecord{.ours = stored != nullptr ? stored->ours : offsets::OwnPositions{}} : *stored;
   GroupPlan plan{.announced = before};
   plan.announced.positions = std::move(on_source);
-  plan.announced.gone_since_ms = 0;
   GroupRecord& done = plan.done = plan.announced;
+  const auto running = [&](const auto& position) { return state.running(position.first.topic); };
+  if (std::ranges::none_of(done.positions, running)) return plan;
   const auto wanted = translate_all(state, done);
   if (!on_target) return plan;
 
-  if (!all_ours(state, group, on_target->positions)) {
-    // After a gap in our watch, or a `translate --commit`, it may well have stopped on the source before it moved.
-    const bool both_at_once = on_target->watched && state.claims.under(group).empty();
-    const bool diverged =
-        before.state == State::diverged || ((before.state == State::moved || both_at_once) && advanced(before, done));
-    done.state = diverged ? State::diverged : State::moved;
-    done.reason =
-        diverged ? "it has changed on the target, and still advances on the source" : "it has changed on the target";
+  // Of two opposite flows, the one that the group was following stays in charge of it until it has moved.
+  const bool waits = (fresh || before.reason == follows_opposite) && on_target->lead != OnTarget::Lead::ours;
+  if (!all_ours(state, group, on_target->positions) &&
+      !(waits && on_target->lead == OnTarget::Lead::handed_over && !on_target->has_members)) {
+    if (waits) {
+      done.state = State::skipped;
+      done.reason = follows_opposite;
+    } else {
+      judge_stray(state, group, before, *on_target, done);
+    }
     return plan;
   }
   if (on_target->has_members) {
@@ -127,15 +173,14 @@ GroupPlan plan_group(const offsets::FlowState& state, const std::string& group,
     return plan;
   }
 
-  done.ours = as_own(on_target->positions);
+  done.ours = renew_own(before.ours, on_target->positions);
   for (const auto& [id, offset] : wanted) {
-    const offsets::TopicRecord& topic = state.topics.at(id.topic);
-    const PartitionId target{topic.target_id, id.partition};
+    const auto [topic, target] = *target_of(state, id);
     const cluster::Commit commit{offset.value, done.positions.at(id).metadata};
     const auto found = on_target->positions.find(target);
     const cluster::Commit* present = found == on_target->positions.end() ? nullptr : &found->second;
     if (present != nullptr && *present == commit) continue;
-    plan.commits[{topic.target_name, id.partition}] = commit;
+    plan.commits[{topic, id.partition}] = commit;
     announce(plan.announced.ours[target], offset, present);
     done.ours[target] = {offset};
   }

@@ -5,18 +5,31 @@
 #include <ranges>
 #include <set>
 
-#include "cluster/topic_admin.h"
+#include "mirror/two_way_groups.h"
 #include "protocol/error_code.h"
 
 namespace antipode::mirror {
 namespace {
 
 using offsets::GroupRecord;
+using offsets::SourcePositions;
 
 // As long as Kafka keeps an unused group. If it comes back sooner, its positions on the target are still known as ours.
 constexpr Duration memory_of_gone_groups = std::chrono::days(7);
 // Long enough for the command that made a claim to have committed.
 constexpr Duration claim_life = 1min;
+
+// A command may yet need these, so they stay as they were until the topic is reversed.
+SourcePositions ended_positions(const offsets::FlowState& state, const std::string& group) {
+  const GroupRecord* stored = state.groups.get(group);
+  if (stored == nullptr || stored->gone_since_ms != 0 || state.standings.empty()) return {};
+  SourcePositions positions = stored->positions;
+  std::erase_if(positions, [&](const auto& position) {
+    const offsets::Standing standing = state.standing(position.first.topic);
+    return standing.running() || standing.reversed();
+  });
+  return positions;
+}
 
 }  // namespace
 
@@ -25,12 +38,21 @@ Duration GroupSync::period() const { return 500ms + 200us * static_cast<std::int
 Task<Result<>> GroupSync::pass() {
   outcome_ = {};
   const std::int64_t started_ms = flow_.loop().wall_ms();
+  if (flow_.state().all_ended()) {
+    lease_.report().groups_synced_ms = started_ms;
+    co_return {};
+  }
   offsets::Entries housekeeping;
+
   absorb_claims(housekeeping);
   if (auto written = co_await flow_.journal().commit(std::exchange(housekeeping, {})); !written) co_return written;
   // The source first: a group that stops there and then starts on the target must not seem to do so the other way
   // round.
   auto groups = co_await read_source(housekeeping);
+  history_.see(flow_.state(), groups, flow_.loop().wall_ms());
+  if (history_.waiting() && !source_is_silent_) co_await survey_.survey_source();
+  housekeeping.append_range(history_.settle(flow_.state(), groups, history_.waiting() ? survey_.arrived_ms() : 0));
+
   if (auto written = co_await flow_.journal().commit(std::move(housekeeping)); !written) co_return written;
   co_await carry_out(co_await plan(std::move(groups)));
   if (outcome_) {
@@ -57,23 +79,22 @@ void GroupSync::absorb_claims(offsets::Entries& entries) const {
 }
 
 // The positions of each live group: fresh where the source answers, and otherwise as journalled.
-Task<std::map<std::string, GroupSync::SourcePositions>> GroupSync::read_source(offsets::Entries& entries) {
-  const auto chosen = [this](const std::string& group) { return flow_.config().groups.choose(group).chosen(); };
-  const auto listing = co_await on_source_.list();
-  if (listing.gap) outcome_ = fail(*listing.gap);
-  const auto fetched = co_await on_source_.fetch(
-      std::ranges::to<std::vector>(std::views::keys(listing.has_members) | std::views::filter(chosen)));
-  const TopicIds readable = co_await confirm_ids(fetched);
+Task<GroupSync::Groups> GroupSync::read_source(offsets::Entries& entries) {
+  const auto reading = co_await on_source_.read(std::ranges::to<std::set>(std::views::keys(topics_)));
+  outcome_ = reading.outcome;
+  source_was_silent_ = std::exchange(source_is_silent_, !reading.complete && reading.groups.empty());
+  note_homes(reading, entries);
 
-  std::map<std::string, SourcePositions> groups;
-  for (const auto& [group, commits] : fetched) {
-    if (!commits) outcome_ = fail(commits.error());
-    groups[group] = commits ? update(group, by_id(*commits, readable), readable) : update(group, {}, {});
-  }
+  Groups groups;
+  for (const auto& [group, positions] : reading.groups)
+    groups[group] = positions ? update(group, *positions, reading.readable) : update(group, {}, {});
   const std::int64_t now_ms = flow_.loop().wall_ms();
   for (const auto& [group, record] : flow_.state().groups) {
-    const bool known = fetched.contains(group) ? fetched.at(group).has_value() : !listing.gap || !chosen(group);
-    if (!known) groups[group] = record.gone_since_ms == 0 ? update(group, {}, {}) : SourcePositions{};
+    const auto read = reading.groups.find(group);
+    const bool known = read != reading.groups.end() ? read->second.has_value()
+                                                    : reading.complete || !flow_.config().groups.choose(group).chosen();
+    if (read == reading.groups.end())
+      groups[group] = known ? ended_positions(flow_.state(), group) : update(group, {}, {});
     if (!known || !groups[group].empty()) continue;
     if (record.gone_since_ms == 0) {
       GroupRecord gone = record;
@@ -87,70 +108,69 @@ Task<std::map<std::string, GroupSync::SourcePositions>> GroupSync::read_source(o
   co_return groups;
 }
 
-// Positions come by topic name. One that has changed could be in a new topic of that name, so the id is asked again.
-Task<TopicIds> GroupSync::confirm_ids(const cluster::ByGroup<cluster::Commits>& fetched) {
-  TopicIds ids;
-  for (const auto& [id, topic] : topics_) {
-    const cluster::TopicInfo* info = flow_.source().metadata().topic(topic.name);
-    if (info != nullptr && info->id == id) ids[topic.name] = id;
+void GroupSync::note_homes(const SourceGroups::Reading& reading, offsets::Entries& entries) const {
+  for (const auto& [id, name] : reading.homes) {
+    if (!flow_.state().homes.contains(id)) entries.push_back(offsets::Homes::put(id, name));
   }
-  std::set<std::string> changed;
-  for (const auto& [group, commits] : fetched) {
-    if (!commits) continue;
-    const GroupRecord* stored = flow_.state().groups.get(group);
-    for (const auto& [id, commit] : by_id(*commits, ids)) {
-      const bool same =
-          stored != nullptr && stored->positions.contains(id) && stored->positions.at(id).offset.value == commit.offset;
-      if (!same) changed.insert(topics_.at(id.topic).name);
-    }
+  for (const auto& [id, name] : flow_.state().homes) {
+    const cluster::TopicInfo* info = flow_.target().metadata().topic(name);
+    if ((info == nullptr || info->id != id) && !reading.homes.contains(id))
+      entries.push_back(offsets::Homes::remove(id));
   }
-  for (const auto& [name, id] : co_await look_up_topics(flow_.source(), {changed.begin(), changed.end()})) {
-    if (!id) outcome_ = fail(id.error());
-    if (!id || *id != ids[name]) ids.erase(name);
-  }
-  co_return ids;
 }
 
-GroupSync::SourcePositions GroupSync::update(const std::string& group, const Positions& fresh,
-                                             const TopicIds& readable) const {
+SourcePositions GroupSync::update(const std::string& group, const SourcePositions& fresh,
+                                  const std::set<Uuid>& readable) const {
+  const offsets::FlowState& state = flow_.state();
   // Past a truncation, the same offsets name other records.
   const auto trusted = [&](PartitionId id) {
-    const offsets::Problem* problem = flow_.state().problems.get(id);
-    return topics_.contains(id.topic) && readable.contains(topics_.at(id.topic).name) &&
+    const offsets::Problem* problem = state.problems.get(id);
+    return readable.contains(id.topic) && state.running(id.topic) &&
            (problem == nullptr || problem->kind != offsets::Problem::Kind::source_truncated);
   };
-  SourcePositions positions;
-  if (const GroupRecord* stored = flow_.state().groups.get(group); stored != nullptr && stored->gone_since_ms == 0) {
+  SourcePositions positions = ended_positions(state, group);
+  if (const GroupRecord* stored = state.groups.get(group); stored != nullptr && stored->gone_since_ms == 0) {
     for (const auto& [id, position] : stored->positions) {
-      if (topics_.contains(id.topic) && !trusted(id)) positions[id] = position;
+      // A topic that a command has just set running is not among `topics_` yet.
+      const bool followed = topics_.contains(id.topic) || state.standings.contains(id.topic) ||
+                            (state.homes.contains(id.topic) && readable.empty());
+      if (followed && state.running(id.topic) && !trusted(id)) positions[id] = position;
     }
   }
-  for (const auto& [id, commit] : fresh) {
-    if (trusted(id)) positions[id] = {{commit.offset}, commit.metadata};
+  for (const auto& [id, position] : fresh) {
+    if (trusted(id)) positions[id] = position;
   }
   return positions;
 }
 
-Task<std::map<std::string, GroupPlan>> GroupSync::plan(std::map<std::string, SourcePositions> groups) {
+Task<std::map<std::string, GroupPlan>> GroupSync::plan(Groups groups) {
   cluster::GroupAdmin::Listing listing;
   cluster::ByGroup<cluster::Commits> fetched;
   if (flow_.config().commit_groups && !groups.empty()) {
     listing = co_await on_target_.list();
     fetched = co_await on_target_.fetch(std::ranges::to<std::vector>(std::views::keys(groups)));
   }
+  const offsets::FlowState& state = flow_.state();
   TopicIds mirrors;
-  for (const auto& [id, topic] : topics_) {
-    if (!topic.target_id.nil()) mirrors[topic.target_name] = topic.target_id;
+  for (const auto& [id, topic] : state.topics) {
+    const bool followed = topics_.contains(id) || state.standings.contains(id);
+    if (followed && !topic.target_id.nil() && state.running(id)) mirrors[topic.target_name] = topic.target_id;
   }
 
   const bool watched = flow_.loop().now() - synced_at_ < 4 * period();
+  const auto opposites = on_source_.counterflows().states();
   std::map<std::string, GroupPlan> plans;
   for (auto& [group, positions] : groups) {
     const auto commits = fetched.find(group);
     std::optional<OnTarget> on_target;
-    if (commits != fetched.end() && commits->second)
-      on_target = {by_id(*commits->second, mirrors), listing.has_members[group], watched};
-    GroupPlan& plan = plans[group] = plan_group(flow_.state(), group, std::move(positions), on_target);
+    if (commits != fetched.end() && commits->second) {
+      on_target = {.positions = positions_on_target(state, *commits->second, mirrors, positions),
+                   .has_members = listing.has_members[group],
+                   .watched = watched,
+                   .source_returned = source_was_silent_};
+      on_target->lead = lead_of(state, opposites, group, on_target->positions);
+    }
+    GroupPlan& plan = plans[group] = plan_group(state, group, std::move(positions), on_target);
     if (commits != fetched.end() && !commits->second) {
       outcome_ = fail(commits->second.error());
       plan.done = plan.announced;
@@ -161,13 +181,20 @@ Task<std::map<std::string, GroupPlan>> GroupSync::plan(std::map<std::string, Sou
 
 Task<> GroupSync::carry_out(std::map<std::string, GroupPlan> plans) {
   offsets::Entries entries;
+  const std::uint64_t commands_seen = flow_.state().commands_seen;
   std::map<std::string, cluster::Commits> commits;
+
   for (auto& [group, plan] : plans) {
     put_if_changed(group, plan.commits.empty() ? plan.done : plan.announced, entries);
     if (!plan.commits.empty()) commits[group] = std::move(plan.commits);
   }
   if (!co_await flow_.journal().commit(std::exchange(entries, {})) || !lease_.valid()) {
     outcome_ = fail("the lease has run out");
+    co_return;
+  }
+  // A command that has ended a topic meanwhile is about to commit for it.
+  if (flow_.state().commands_seen != commands_seen) {
+    outcome_ = fail("a command came in between");
     co_return;
   }
   for (const auto& [group, result] : co_await on_target_.commit(std::move(commits))) {

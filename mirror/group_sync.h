@@ -1,23 +1,24 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "cluster/group_admin.h"
 #include "cluster/lease.h"
 #include "mirror/flow.h"
 #include "mirror/group_plan.h"
 #include "mirror/mirrored_topic.h"
+#include "mirror/position_history.h"
+#include "mirror/source_groups.h"
+#include "mirror/survey.h"
 
 namespace antipode::mirror {
 
 // Journals the positions of the source's groups, and commits their translations on the target.
 class GroupSync {
  public:
-  GroupSync(Flow& flow, cluster::Lease& lease, const MirroredTopics& topics)
-      : flow_(flow), lease_(lease), topics_(topics), on_source_(flow.source()), on_target_(flow.target()) {}
+  GroupSync(Flow& flow, cluster::Lease& lease, const MirroredTopics& topics, Survey& survey)
+      : flow_(flow), lease_(lease), topics_(topics), survey_(survey), on_source_(flow), on_target_(flow.target()) {}
 
   // Goes through every group once. Fails if some could not be read or moved, having done the rest.
   Task<Result<>> pass();
@@ -25,13 +26,13 @@ class GroupSync {
   [[nodiscard]] Duration period() const;
 
  private:
-  using SourcePositions = std::map<PartitionId, offsets::GroupPosition>;
+  using Groups = PositionHistory::Groups;
 
-  Task<std::map<std::string, SourcePositions>> read_source(offsets::Entries& entries);
-  Task<TopicIds> confirm_ids(const cluster::ByGroup<cluster::Commits>& fetched);
-  [[nodiscard]] SourcePositions update(const std::string& group, const Positions& fresh,
-                                       const TopicIds& readable) const;
-  Task<std::map<std::string, GroupPlan>> plan(std::map<std::string, SourcePositions> groups);
+  Task<Groups> read_source(offsets::Entries& entries);
+  void note_homes(const SourceGroups::Reading& reading, offsets::Entries& entries) const;
+  [[nodiscard]] offsets::SourcePositions update(const std::string& group, const offsets::SourcePositions& fresh,
+                                                const std::set<Uuid>& readable) const;
+  Task<std::map<std::string, GroupPlan>> plan(Groups groups);
   Task<> carry_out(std::map<std::string, GroupPlan> plans);
   void absorb_claims(offsets::Entries& entries) const;
   void put_if_changed(const std::string& group, const offsets::GroupRecord& record, offsets::Entries& entries) const;
@@ -39,9 +40,13 @@ class GroupSync {
   Flow& flow_;
   cluster::Lease& lease_;
   const MirroredTopics& topics_;
-  cluster::GroupAdmin on_source_;
+  Survey& survey_;
+  SourceGroups on_source_;
   cluster::GroupAdmin on_target_;
+  PositionHistory history_;
   Time synced_at_;
+  bool source_was_silent_ = false;  // In the last pass.
+  bool source_is_silent_ = false;
   Result<> outcome_;  // Of the pass under way.
 };
 

@@ -21,6 +21,7 @@ Task<Observations> observe_source(Flow& flow) {
   if (reached) seen.warnings = unmatched_entries(flow.config(), metadata);
   std::vector<cluster::Place> places;
   for (const auto& [id, topic] : flow.state().topics) {
+    if (flow.state().standing(id).reversed()) continue;
     if (reached && metadata.topic(topic.name) == nullptr) seen.deleted_topics.insert(id);
     for (std::int32_t partition = 0; partition < topic.partitions; ++partition)
       places.push_back({topic.name, {id, partition}});
@@ -46,6 +47,25 @@ Task<Observations> observe_source(Flow& flow) {
   co_return seen;
 }
 
+Task<FlowStatus> inspect_journal(Flow& flow, std::optional<offsets::Notice> daemon_failure) {
+  std::vector<offsets::Notice> problems;
+  if (const auto attached = co_await flow.attach(Flow::Access::read); !attached) {
+    problems.push_back(notice_of(attached.error(), flow.side_of(attached.error())));
+    co_await flow.fall_back_on_index();
+  }
+  if (flow.source_away()) problems.push_back(notice_of(*flow.source_away(), Side::source));
+  if (daemon_failure && !std::ranges::contains(problems, *daemon_failure))
+    problems.push_back(std::move(*daemon_failure));
+  const bool alive = co_await flow.worker_alive();
+
+  Observations seen = co_await observe_source(flow);
+  seen.worker_alive = alive;
+  if (const auto* leader = flow.state().leader()) seen.report = leader->second;
+  if (alive && problems.empty()) problems = seen.report->problems;
+  seen.problems = std::move(problems);
+  co_return judge(flow.config(), flow.state(), seen);
+}
+
 Error to_error(std::string where, const offsets::Notice& notice) {
   return {.what = notice.message, .fix = notice.fix, .where = std::move(where)};
 }
@@ -67,7 +87,8 @@ class Chase {
       const std::string where = fmt::format("{} {}", flow_, one.at);
       if (one.state == "parked") {
         failure_ = to_error(where, *one.problem);
-      } else if (waits_for_commit || (goals_.contains(one.at) && one.source_position >= goals_.at(one.at))) {
+      } else if (waits_for_commit || one.state == "promoted" ||
+                 (goals_.contains(one.at) && one.source_position >= goals_.at(one.at))) {
         continue;
       } else if (one.state == "paused") {
         failure_ = {.what = "it is paused, with records still to copy",
@@ -78,7 +99,8 @@ class Chase {
       }
     }
     for (const offsets::Notice& notice : status.problems) {
-      (notice.cause == "group_diverged" ? failure_ : blocker_) = to_error(flow_, notice);
+      (notice.cause == "group_diverged" || notice.cause == "move_unfinished" ? failure_ : blocker_) =
+          to_error(flow_, notice);
     }
     advanced_ = std::exchange(copied_, copied) != copied;
     return !blocker_;
@@ -121,23 +143,20 @@ Task<std::optional<FlowStatus>> inspect(const Supervisor& supervisor) {
   co_return judge(flow.config(), flow.state(), seen);
 }
 
-Task<FlowStatus> inspect(Flow& flow, std::optional<offsets::Notice> daemon_failure) {
-  std::vector<offsets::Notice> problems;
-  if (const auto attached = co_await flow.attach(Flow::Access::read); !attached) {
-    problems.push_back(notice_of(attached.error(), flow.side_of(attached.error())));
-    co_await flow.fall_back_on_index();
-  }
-  if (flow.source_away()) problems.push_back(notice_of(*flow.source_away(), Side::source));
-  if (daemon_failure && !std::ranges::contains(problems, *daemon_failure))
-    problems.push_back(std::move(*daemon_failure));
-  const bool alive = co_await flow.worker_alive();
+Task<std::optional<FlowStatus>> inspect(const Supervisor& forward, const Supervisor& backward) {
+  auto status = co_await inspect(forward);
+  if (!status || backward.dormant()) co_return status;
+  auto back = co_await inspect(backward);
+  co_return back ? std::optional(combine(std::move(*status), std::move(*back))) : std::nullopt;
+}
 
-  Observations seen = co_await observe_source(flow);
-  seen.worker_alive = alive;
-  if (const auto* leader = flow.state().leader()) seen.report = leader->second;
-  if (alive && problems.empty()) problems = seen.report->problems;
-  seen.problems = std::move(problems);
-  co_return judge(flow.config(), flow.state(), seen);
+Task<FlowStatus> inspect(Directions& directions, std::optional<offsets::Notice> daemon_failure) {
+  Flow& forward = directions.forward();
+  FlowStatus status = co_await inspect_journal(forward, daemon_failure);
+  // With the target away, the source may still hold the journal that is in force.
+  const bool target_reached = !forward.target().metadata().brokers.empty();
+  if (!forward.has_way_back() && (target_reached || forward.source_away())) co_return status;
+  co_return combine(std::move(status), co_await inspect_journal(directions.backward(), {}));
 }
 
 Task<Result<>> catch_up(Loop& loop, const Supervisor& supervisor) {

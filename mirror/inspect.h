@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "mirror/flow.h"
+#include "mirror/directions.h"
 #include "mirror/status.h"
 #include "mirror/supervisor.h"
 
@@ -12,8 +12,10 @@ namespace antipode::mirror {
 // As the daemon that runs the flow sees it. It never waits for the target. Nothing if this daemon does not run it.
 Task<std::optional<FlowStatus>> inspect(const Supervisor& supervisor);
 
-// From the journal or, with the target away, from the index. `flow` is not attached yet.
-Task<FlowStatus> inspect(Flow& flow, std::optional<offsets::Notice> daemon_failure);
+Task<std::optional<FlowStatus>> inspect(const Supervisor& forward, const Supervisor& backward);
+
+// From the journals or, with a target away, from the index. They are not attached yet.
+Task<FlowStatus> inspect(Directions& directions, std::optional<offsets::Notice> daemon_failure);
 
 // Waits until all that the source now holds is copied and the groups have followed. Fails, once the rest is done, if
 // some of it is parked, paused or stalled.

@@ -24,12 +24,15 @@ class LagClock {
 
   void advance(SourceOffset copied_to) {
     auto reached = sightings_.begin();
-    for (; reached != sightings_.end() && reached->end <= copied_to; ++reached) caught_up_ms_ = reached->at_ms;
+    for (; reached != sightings_.end() && reached->end <= copied_to; ++reached)
+      caught_up_ms_ = seen_caught_up_ms_ = reached->at_ms;
     sightings_.erase(sightings_.begin(), reached);
   }
 
   // All that the source held at this time has been copied.
   [[nodiscard]] std::int64_t caught_up_ms() const { return caught_up_ms_; }
+  // The same, but 0 until a sighting has proved it.
+  [[nodiscard]] std::int64_t seen_caught_up_ms() const { return seen_caught_up_ms_; }
 
  private:
   struct Sighting {
@@ -45,6 +48,7 @@ class LagClock {
   }
 
   std::int64_t caught_up_ms_;
+  std::int64_t seen_caught_up_ms_ = 0;
   std::vector<Sighting> sightings_;
 };
 

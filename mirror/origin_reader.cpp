@@ -29,8 +29,11 @@ Task<Result<Origins>> OriginReader::read() {
       origins.complete = false;
       continue;
     }
-    for (const auto& [id, record] : journals_.at(topic)->state().topics)
+    const offsets::FlowState& state = journals_.at(topic)->state();
+    for (const auto& [id, record] : state.topics) {
       origins.mirrors.emplace(record.target_name, record);
+      if (state.is_cut(id)) origins.promoted.insert(record.target_id);
+    }
   }
   co_return origins;
 }

@@ -148,7 +148,7 @@ class Mirror : public ::testing::Test, public Simulation {
 
   // The key of the record that a consumer would read next on the target, if the translation is exact.
   std::string next_after_moving(std::int64_t source_offset) {
-    const auto translation = read_journal().translate(id(), {source_offset}).value();
+    const auto translation = read_journal().translate(id(), SourceOffset{source_offset}).value();
     for (const Batch& batch : target_log().batches()) {
       const auto found = std::ranges::find(batch.records, translation.offset.value, &Record::offset);
       if (translation.exact && found != batch.records.end()) return found->key;
@@ -183,7 +183,7 @@ TEST_F(Mirror, ParksWhenTheSourceIsTruncatedAndRegrowsAndGoesOnWhenAccepted) {
 
   EXPECT_EQ(go_on(Remedy::accept), "source_truncated");
   EXPECT_THAT(copied(), ElementsAre(0, 1, 2, 3, 2, 3, 4));
-  EXPECT_EQ(read_journal().translate(id(), {2})->offset.value, target_log().end() - 3);
+  EXPECT_EQ(read_journal().translate(id(), SourceOffset{2})->offset.value, target_log().end() - 3);
 }
 
 TEST_F(Mirror, ParksWhenTheTargetGoesBackAndCopiesAgainOnRestart) {

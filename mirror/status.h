@@ -45,6 +45,8 @@ struct TopicStatus {
   std::string target_name;
   std::string_view phase;
   bool source_deleted = false;
+  bool backward = false;
+  std::int64_t generation = 0;
 };
 
 struct GroupStatus {
@@ -79,6 +81,9 @@ struct FlowStatus {
   std::vector<IncidentStatus> incidents;
 };
 
+// Of one direction. It leaves out the topics that have been reversed.
 [[nodiscard]] FlowStatus judge(const config::Flow& flow, const offsets::FlowState& state, const Observations& seen);
+// Of a flow and its way back together, each topic in the direction that is in force.
+[[nodiscard]] FlowStatus combine(FlowStatus forward, FlowStatus backward);
 
 }  // namespace antipode::mirror

@@ -6,16 +6,24 @@
 
 namespace antipode::mirror {
 
-Supervisor::Supervisor(cluster::Environment environment, config::Flow config, std::filesystem::path data_dir)
+Supervisor::Supervisor(cluster::Environment environment, config::Flow config, std::filesystem::path data_dir,
+                       const Supervisor* forward)
     : environment_(environment),
       config_(std::move(config)),
       data_dir_(std::move(data_dir)),
+      forward_(forward),
       worker_id_(environment.loop.random()),
       tasks_(environment.loop) {
   tasks_->spawn(run());
 }
 
+bool Supervisor::dormant() const {
+  return forward_ != nullptr && !(forward_->shift_ && forward_->shift_->flow.has_way_back());
+}
+
 Task<> Supervisor::run() {
+  while (dormant()) co_await environment_.loop.sleep(200ms);
+  forward_ = nullptr;
   for (Backoff backoff;;) {
     shift_ = std::make_shared<Shift>(environment_, config_, data_dir_);
     const Error error = co_await work(*shift_);
@@ -31,6 +39,13 @@ Task<> Supervisor::run() {
 Task<Error> Supervisor::work(Shift& shift) {
   Flow& flow = shift.flow;
   if (auto attached = co_await flow.attach(Flow::Access::work); !attached) co_return attached.error();
+  if (config_.backward && !flow.has_journal()) {
+    co_return Error{.what = fmt::format("the journal of the way back is not on '{}'", config_.target.name),
+                    .fix = "check its `bootstrap`"};
+  }
+  // `reverse` writes this record last.
+  while (config_.backward && flow.state().flow.empty() && !flow.journal().broken())
+    co_await flow.journal().changed().wait();
   cluster::Lease& lease = shift.lease.emplace(flow.journal(), worker_id_);
   // A daemon that has just started takes over at once: most likely its predecessor has crashed.
   if (has_worked_) {
@@ -40,7 +55,8 @@ Task<Error> Supervisor::work(Shift& shift) {
   if (auto acquired = co_await lease.acquire(); !acquired) co_return acquired.error();
   has_worked_ = true;
   failure_.reset();
-  log::info("{}: mirroring '{}' into '{}'", config_.name, config_.source.name, config_.target.name);
+  if (!flow.state().all_ended())
+    log::info("{}: mirroring '{}' into '{}'", config_.name, config_.source.name, config_.target.name);
   shift.worker.emplace(flow, lease);
   while (!flow.source().replaced()) {
     if (auto kept = co_await lease.keep(); !kept) co_return kept.error();

@@ -24,11 +24,15 @@ class Supervisor {
     std::optional<Worker> worker;
   };
 
-  Supervisor(cluster::Environment environment, config::Flow config, std::filesystem::path data_dir);
+  // With `forward`, which must outlive this, it does nothing until that flow has been reversed.
+  Supervisor(cluster::Environment environment, config::Flow config, std::filesystem::path data_dir,
+             const Supervisor* forward = nullptr);
 
   Task<> stop();
 
   [[nodiscard]] const config::Flow& config() const { return config_; }
+  // Whether this is a way back that was never taken, as far as is known.
+  [[nodiscard]] bool dormant() const;
   // Null unless this daemon is running the flow.
   [[nodiscard]] std::shared_ptr<Shift> shift() const { return shift_ && shift_->worker ? shift_ : nullptr; }
   // Why the flow is not running here, unless it is starting or standing by.
@@ -41,6 +45,7 @@ class Supervisor {
   cluster::Environment environment_;
   config::Flow config_;
   std::filesystem::path data_dir_;
+  const Supervisor* forward_;  // Null once it has been reversed.
   std::uint64_t worker_id_;
   bool has_worked_ = false;
   std::optional<offsets::Notice> failure_;

@@ -8,7 +8,7 @@
 
 namespace antipode::mirror {
 
-Duration Survey::period() const { return 1s + 300us * static_cast<std::int64_t>(watches_.size()); }
+Duration Survey::period() const { return 1s + rest(); }
 
 Survey::Watch& Survey::watch_of(PartitionId id) {
   if (const auto known = watches_.find(id); known != watches_.end()) return known->second;
@@ -23,9 +23,33 @@ Survey::Watch& Survey::watch_of(PartitionId id) {
   return watches_.emplace(id, Watch{LagClock(caught_up_ms)}).first->second;
 }
 
+std::int64_t Survey::arrived_ms() {
+  const offsets::FlowState& state = flow_.state();
+  std::int64_t arrived_ms = flow_.loop().wall_ms();
+  for (const auto& [topic_id, topic] : topics_) {
+    if (topic.source_gone || !state.running(topic_id)) continue;
+    for (PartitionId id{topic_id}; id.partition < topic.partitions; ++id.partition) {
+      if (state.problems.contains(id) || state.paused({topic.name, id.partition})) continue;
+      LagClock& clock = watch_of(id).clock;
+      if (const offsets::Progress* progress = state.progress_of(id)) clock.advance(progress->checkpoint.source.offset);
+      arrived_ms = std::min(arrived_ms, clock.seen_caught_up_ms());
+    }
+  }
+  return arrived_ms;
+}
+
 Task<> Survey::survey_source() {
+  while (flow_.loop().now() < rested_at_) co_await turn_.wait_until(rested_at_);
+  rested_at_ = Time::max();
+  co_await note_ends();
+  rested_at_ = flow_.loop().now() + rest();
+  turn_.notify();
+}
+
+Task<> Survey::note_ends() {
   std::vector<cluster::Place> places;
   for (const auto& [id, topic] : topics_) {
+    if (!flow_.state().running(id)) continue;
     for (std::int32_t partition = 0; partition < topic.partitions; ++partition)
       places.push_back(topic.source(partition));
   }
@@ -35,8 +59,7 @@ Task<> Survey::survey_source() {
   const offsets::FlowState& state = flow_.state();
   offsets::Entries entries;
   std::set<PartitionId> surveyed;
-  std::int64_t copied = 0;
-  std::int64_t written = 0;
+
   for (std::size_t i = 0; i < places.size(); ++i) {
     const PartitionId id = places[i].id;
     if (!ends[i] || !state.topics.contains(id.topic)) continue;
@@ -48,23 +71,29 @@ Task<> Survey::survey_source() {
     if (const offsets::Progress* progress = state.progress_of(id)) {
       const SourceOffset position = progress->checkpoint.source.offset;
       watch.clock.advance(position);
-      copied += std::max<std::int64_t>(0, position - watch.copied_to.value_or(position));
-      if (stored != nullptr && watch.copied_to) written += std::max<std::int64_t>(0, end.end - stored->end);
+      tally_.copied += std::max<std::int64_t>(0, position - watch.copied_to.value_or(position));
+      if (stored != nullptr && watch.copied_to) tally_.written += std::max<std::int64_t>(0, end.end - stored->end);
       watch.copied_to = position;
     }
     if (watch.clock.caught_up_ms() != asked_ms) end.behind_since_ms = watch.clock.caught_up_ms();
     if (stored == nullptr || *stored != end) entries.push_back(offsets::Ends::put(id, end));
   }
   for (const auto& [id, end] : state.ends) {
-    if (end.behind_since_ms != 0 || surveyed.contains(id)) continue;
+    if (end.behind_since_ms != 0 || surveyed.contains(id) || !state.running(id.topic)) continue;
     entries.push_back(offsets::Ends::put(id, {.end = end.end, .behind_since_ms = caught_up_ms(id)}));
   }
   if (!co_await flow_.journal().commit(std::move(entries))) co_return;
+  // While the source is silent, this stays the time of its last known ends.
+  if (!surveyed.empty() || places.empty()) report_.surveyed_ms = asked_ms;
+  note_rates(asked_ms);
+}
 
-  const std::int64_t elapsed_ms = std::max<std::int64_t>(1, asked_ms - report_.surveyed_ms);
-  report_.records_per_second = copied * 1000 / elapsed_ms;
-  report_.source_records_per_second = written * 1000 / elapsed_ms;
-  report_.surveyed_ms = asked_ms;
+void Survey::note_rates(std::int64_t now_ms) {
+  const std::int64_t elapsed_ms = now_ms - tally_.since_ms;
+  if (elapsed_ms >= 0 && elapsed_ms < 900) return;
+  report_.records_per_second = tally_.copied * 1000 / std::max<std::int64_t>(1, elapsed_ms);
+  report_.source_records_per_second = tally_.written * 1000 / std::max<std::int64_t>(1, elapsed_ms);
+  tally_ = {.since_ms = now_ms};
 }
 
 Task<> Survey::survey_target() {

@@ -13,6 +13,7 @@ using Kind = config::Choice::Kind;
 
 struct Planner {
   const config::Flow& flow;
+  const offsets::FlowState& state;
   const cluster::Metadata& source;
   const cluster::Metadata& target;
   const Origins& origins;
@@ -20,10 +21,14 @@ struct Planner {
   // The clusters that a source topic's records came through before the source.
   [[nodiscard]] std::vector<std::string> upstream_of(const std::string& name, Uuid id) const {
     std::vector<std::string> upstream;
+    if (state.standings.contains(id)) return upstream;  // `reverse` carries what was written here.
+
     for (auto [mirror, end] = origins.mirrors.equal_range(name); mirror != end; ++mirror) {
       const offsets::TopicRecord& record = mirror->second;
       if (record.target_id.nil() || record.target_id == id) upstream.append_range(record.origins);
     }
+    // Once promoted it is the source's own topic, though its older records still may not go back.
+    if (origins.promoted.contains(id) && !std::ranges::contains(upstream, target.cluster_id)) return {};
     if (upstream.empty() && !origins.complete && flow.named_like_a_mirror_of_target(name)) {
       upstream.push_back(target.cluster_id);
     }
@@ -32,7 +37,7 @@ struct Planner {
 
   // Sets the plan's reason, and says whether the topic is wanted. The record's origins must be known.
   bool choose(TopicPlan& plan) const {
-    const config::Choice choice = flow.topics.choose(plan.record.name);
+    const config::Choice choice = flow.choose_topic(plan.record.name);
     plan.reason = explain(choice, "topics");
     if (!choice.chosen()) return false;
     if (std::ranges::contains(plan.record.origins, target.cluster_id)) {
@@ -40,8 +45,17 @@ struct Planner {
           fmt::format(", but it is a mirror whose records came through '{}', so they would loop", flow.target.name);
       return false;
     }
-    if (plan.record.origins.size() > 1 && choice.kind == Kind::matched && !flow.forward_mirrors) {
-      plan.reason += ", but it is itself a mirror and forward_mirrors is false";
+    if (plan.record.origins.size() > 1 && (flow.backward || (choice.kind == Kind::matched && !flow.forward_mirrors))) {
+      plan.reason += flow.backward ? ", but it is another flow's mirror"
+                                   : ", but it is itself a mirror and forward_mirrors is false";
+      return false;
+    }
+    if (state.bystanders.contains(plan.id)) {
+      plan.reason += fmt::format(", but it belongs to '{}' alone", flow.source.name);
+      return false;
+    }
+    if (!state.running(plan.id)) {
+      plan.reason += fmt::format(", but new topics are not mirrored into '{}' at present", flow.target.name);
       return false;
     }
     if (plan.id.nil()) {
@@ -66,6 +80,16 @@ struct Planner {
       plan.step = target.topic(plan.record.target_name) == nullptr ? Step::create : Step::adopt;
     }
     return plan;
+  }
+
+  [[nodiscard]] TopicPlan ended(Uuid id, const offsets::TopicRecord& record) const {
+    const cluster::TopicInfo* on_source = source.topic(record.name);
+    // The other direction has all its history, and a new topic of this name starts afresh.
+    const bool replaced = state.standing(id).reversed() && on_source != nullptr && on_source->id != id;
+    return {.step = replaced && state.running({}) ? Step::withdraw : Step::ended,
+            .reason = fmt::format("it has moved to '{}'", flow.target.name),
+            .id = id,
+            .record = record};
   }
 
   [[nodiscard]] TopicPlan linked(Uuid id, const offsets::TopicRecord& record) const {
@@ -94,14 +118,16 @@ struct Planner {
 
 }  // namespace
 
-std::map<std::string, TopicPlan> plan_topics(const config::Flow& flow, const offsets::Topics& records,
+std::map<std::string, TopicPlan> plan_topics(const config::Flow& flow, const offsets::FlowState& state,
                                              const cluster::Metadata& source, const cluster::Metadata& target,
                                              const Origins& origins) {
-  const Planner planner{flow, source, target, origins};
+  const Planner planner{flow, state, source, target, origins};
   std::map<std::string, TopicPlan> plans;
-  for (const auto& [id, record] : records) {
+  for (const auto& [id, record] : state.topics) {
     const cluster::TopicInfo* on_source = source.topic(record.name);
-    if (!record.target_id.nil()) {
+    if (!state.running(id)) {
+      plans[record.name] = planner.ended(id, record);
+    } else if (!record.target_id.nil()) {
       plans[record.name] = planner.linked(id, record);
     } else if (on_source != nullptr && on_source->id == id) {
       plans[record.name] = planner.unlinked(record.name, *on_source, &record);
@@ -133,6 +159,7 @@ std::string explain(const config::Choice& choice, std::string_view key) {
 
 std::vector<std::string> unmatched_entries(const config::Flow& flow, const cluster::Metadata& source) {
   std::vector<std::string> warnings;
+  if (flow.backward) return warnings;
   for (const config::NameRule& rule : flow.topics.include) {
     const config::NameFilter alone{.include = {rule}};
     const auto chooses = [&](const std::string& name) { return alone.choose(name).chosen(); };

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,11 +17,13 @@ namespace antipode::mirror {
 struct Origins {
   std::multimap<std::string, offsets::TopicRecord> mirrors;  // By their name on that cluster.
   bool complete = true;                                      // False if there may be journals that we cannot read.
+  std::set<Uuid> promoted;                                   // The mirrors that have ended.
 };
 
 struct TopicPlan {
   enum class Step : std::uint8_t {
     leave,     // Not mirrored.
+    ended,     // A command has stopped its mirror, and its record stays as it is.
     announce,  // Journal the intent, then look at the origins again: of two opposite flows, one sees the other.
     withdraw,  // Announced, but no longer wanted.
     create,
@@ -36,11 +39,11 @@ struct TopicPlan {
   Uuid id;                      // The key of its record.
   offsets::TopicRecord record;  // As it should be.
 
-  [[nodiscard]] bool mirrored() const { return step != Step::leave && step != Step::withdraw; }
+  [[nodiscard]] bool mirrored() const { return step != Step::leave && step != Step::ended && step != Step::withdraw; }
 };
 
 // A plan for every topic on the source or in the journal, by name.
-[[nodiscard]] std::map<std::string, TopicPlan> plan_topics(const config::Flow& flow, const offsets::Topics& records,
+[[nodiscard]] std::map<std::string, TopicPlan> plan_topics(const config::Flow& flow, const offsets::FlowState& state,
                                                            const cluster::Metadata& source,
                                                            const cluster::Metadata& target, const Origins& origins);
 

@@ -67,11 +67,17 @@ offsets::Problem holds_foreign_data(const std::string& target_topic) {
       .whole_topic = true};
 }
 
+offsets::Notice filter_on_compacted(const std::string& topic) {
+  return {.cause = "source_refused",
+          .message = fmt::format("'{}' is compacted, and `only` would keep its deletions from the mirror", topic),
+          .fix = "exclude the topic, or mirror it in a flow without `only`"};
+}
+
 Task<Result<offsets::Entries>> first_start(Flow& flow) {
   const config::Start start = flow.config().start;
   std::vector<cluster::Place> places;
   for (const auto& [name, info] : flow.source().metadata().topics) {
-    if (start.kind == config::Start::Kind::earliest || !flow.config().topics.choose(name).chosen()) continue;
+    if (start.kind == config::Start::Kind::earliest || !flow.config().choose_topic(name).chosen()) continue;
     places.append_range(places_of(flow.source(), name));
   }
   // The ends come first, so that a record which arrives between the two questions is not passed over.

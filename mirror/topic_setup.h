@@ -18,6 +18,8 @@ Task<cluster::ByTopic<bool>> find_empty(cluster::Cluster& target, std::vector<st
 
 [[nodiscard]] offsets::Problem holds_foreign_data(const std::string& target_topic);
 
+[[nodiscard]] offsets::Notice filter_on_compacted(const std::string& topic);
+
 // What `start` means for the partitions that exist now, followed by the record that marks the flow as started.
 Task<Result<offsets::Entries>> first_start(Flow& flow);
 

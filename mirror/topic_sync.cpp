@@ -51,6 +51,11 @@ bool has_code(const auto& result, protocol::ErrorCode code) {
 
 Task<TopicSync::Pass> TopicSync::pass() {
   pass_ = {};
+  if (flow_.state().all_ended()) {
+    pass_.topics.emplace();
+    co_return std::move(pass_);
+  }
+
   auto plans = co_await plan();
   if (!plans) co_return std::move(pass_);
   pass_.topics.emplace();
@@ -94,7 +99,7 @@ Task<std::optional<TopicSync::Plans>> TopicSync::plan() {
   // A topic that appears while the origins are being read could be a mirror that they do not show yet.
   const cluster::Metadata source = flow_.source().metadata();
   const auto plan_with = [&](const Origins& origins) {
-    return plan_topics(flow_.config(), flow_.state().topics, source, flow_.target().metadata(), origins);
+    return plan_topics(flow_.config(), flow_.state(), source, flow_.target().metadata(), origins);
   };
   const auto unlinked = [](const auto& entry) {
     return entry.second.mirrored() && entry.second.record.target_id.nil();
@@ -237,10 +242,15 @@ bool TopicSync::decided(const TopicPlan& plan, Problem::Kind kind) const {
 
 void TopicSync::conclude(TopicPlan& plan) {
   const Time now = flow_.loop().now();
+  // A command may have ended it during this pass.
+  if (plan.mirrored() && !flow_.state().running(plan.id)) return;
+
   if (plan.step != Step::target_gone && plan.step != Step::target_recreated) missing_since_.erase(plan.id);
   switch (plan.step) {
     case Step::leave:
       left_out_.insert(plan.id);
+      return;
+    case Step::ended:
       return;
     case Step::withdraw:
       flow_.state().forget(plan.id, entries_);
@@ -311,6 +321,10 @@ void TopicSync::publish(const TopicPlan& plan, std::optional<Problem> blocked) {
                       .blocked = std::move(blocked)};
   if (const SettingsSync::Known* settings = settings_.known(record.target_id)) {
     if (!keeps_timestamps(settings->target)) return;  // The failure to change that is among the notices.
+    if (flow_.config().only && tombstone_life_ms(settings->source)) {
+      pass_.notices.push_back(filter_on_compacted(record.name));
+      return;
+    }
     topic.limits = limits_of(settings->target);
     topic.tombstone_life_ms = tombstone_life_ms(settings->source);
   } else if (!topic.blocked && !topic.source_gone) {

@@ -7,42 +7,31 @@
 
 #include "cluster/logs.h"
 #include "mirror/control.h"
+#include "mirror/source_groups.h"
 
 namespace antipode::mirror {
 namespace {
 
-using SourcePositions = std::map<PartitionId, offsets::GroupPosition>;
-
-// A coordinator may be starting or moving, and a cluster's first group makes it create its offsets topic.
-template <class Call>
-auto with_retries(Loop& loop, const std::string& group, Call call)
-    -> Task<typename decltype(call().await_resume())::mapped_type> {
-  Backoff backoff;
-  for (const Time deadline = loop.now() + 15s;; co_await backoff.wait(loop)) {
-    auto result = (co_await call()).at(group);
-    if (result || result.error().outcome == Outcome::refused || loop.now() >= deadline) co_return result;
-  }
-}
+using offsets::SourcePositions;
 
 Task<Result<SourcePositions>> read_on_source(Flow& flow, std::string group) {
-  const offsets::GroupRecord* record = flow.state().groups.get(group);
+  const offsets::FlowState& state = flow.state();
+  const offsets::GroupRecord* record = state.groups.get(group);
   SourcePositions positions = record != nullptr ? record->positions : SourcePositions{};
-  std::erase_if(positions, [&](const auto& position) { return !flow.state().topics.contains(position.first.topic); });
-  if (flow.source_away()) co_return positions;
-
-  // Asking for a coordinator could make the source create its offsets topic, so it is only listed.
-  cluster::GroupAdmin admin(flow.source());
-  const auto listing = co_await admin.list();
-  if (!listing.has_members.contains(group))
-    co_return listing.gap ? Result<SourcePositions>(fail(*listing.gap)) : positions;
-  const auto commits = co_await with_retries(flow.loop(), group, [&] { return admin.fetch({group}); });
-  if (!commits) co_return fail(commits.error());
-  TopicIds ids;
-  for (const auto& [id, topic] : flow.state().topics) {
-    const cluster::TopicInfo* info = flow.source().metadata().topic(topic.name);
-    if (info != nullptr && info->id == id) ids[topic.name] = id;
+  if (!flow.source_away()) {
+    SourceGroups source(flow);
+    auto reading = co_await source.read_patiently(std::ranges::to<std::set>(std::views::keys(state.topics)), group);
+    const auto read = reading.groups.find(group);
+    if (!reading.outcome && (read == reading.groups.end() || !read->second)) co_return fail(reading.outcome.error());
+    if (read != reading.groups.end()) {
+      read->second->merge(positions);
+      positions = std::move(*read->second);
+    }
   }
-  for (const auto& [id, commit] : by_id(*commits, ids)) positions[id] = {{commit.offset}, commit.metadata};
+  std::erase_if(positions, [&](const auto& position) {
+    const Uuid topic = position.first.topic;
+    return !(state.topics.contains(topic) || state.homes.contains(topic)) || state.standing(topic).reversed();
+  });
   co_return positions;
 }
 
@@ -71,7 +60,7 @@ Result<Translated> translate(const std::string& flow, const offsets::FlowState& 
   const auto forwards = place_on_target(state, id, {offset});
   if (!forwards) return fail(not_copied(at));
   if (!reverse) return Translated{{topic->second.target_name, at.partition}, forwards->offset.value, forwards->exact};
-  const auto backwards = state.progress_of(id)->translate(TargetOffset{offset});
+  const auto backwards = *state.translate(id, TargetOffset{offset});
   return Translated{at, backwards.offset.value, backwards.exact};
 }
 
@@ -101,6 +90,7 @@ Task<Result<GroupTranslation>> translate_group(Flow& flow, std::string group, Du
   }
   const offsets::FlowState& state = flow.state();
   const auto reached = [&](const SourcePositions::value_type& position) {
+    if (state.homes.contains(position.first.topic) || !state.running(position.first.topic)) return true;
     const offsets::Progress* progress = state.progress_of(position.first);
     return progress != nullptr && position.second.offset <= progress->checkpoint.source.offset;
   };
@@ -113,33 +103,38 @@ Task<Result<GroupTranslation>> translate_group(Flow& flow, std::string group, Du
   for (const auto& position : *positions) {
     const auto& [id, source] = position;
     const offsets::TopicRecord* topic = state.topics.get(id.topic);
-    if (topic == nullptr) continue;
     const auto placed = place_on_target(state, id, source.offset);
-    if (!placed) co_return fail(not_copied({topic->name, id.partition}));
+    if (!placed && topic != nullptr) co_return fail(not_copied({topic->name, id.partition}));
+    if (!placed) continue;
     translation.positions.push_back(
         {.id = id,
          .source = source,
-         .target = {{topic->target_name, id.partition}, placed->offset.value, placed->exact},
+         .target = {{target_of(state, id)->topic, id.partition}, placed->offset.value, placed->exact},
          .reached = reached(position)});
   }
   std::ranges::sort(translation.positions, {}, [](const auto& position) { return position.target.at; });
   co_return translation;
 }
 
-Task<Result<OnTarget>> read_on_target(Flow& flow, cluster::GroupAdmin& admin, std::string group) {
+Task<Result<OnTarget>> read_on_target(Flow& flow, cluster::GroupAdmin& admin, std::string group,
+                                      SourcePositions on_source) {
   auto listing = co_await admin.list();
-  const auto commits = co_await with_retries(flow.loop(), group, [&] { return admin.fetch({group}); });
+  const auto commits = (co_await admin.fetch_patiently({group})).at(group);
   if (!commits) co_return fail(commits.error());
   TopicIds mirrors;
   for (const auto& [id, topic] : flow.state().topics) {
-    if (!topic.target_id.nil()) mirrors[topic.target_name] = topic.target_id;
+    if (!topic.target_id.nil() && !flow.state().standing(id).reversed()) mirrors[topic.target_name] = topic.target_id;
   }
-  co_return OnTarget{by_id(*commits, mirrors), listing.has_members[group]};
+  const offsets::GroupRecord* record = flow.state().groups.get(group);
+  if (record != nullptr) on_source.insert(record->positions.begin(), record->positions.end());
+  co_return OnTarget{positions_on_target(flow.state(), *commits, mirrors, on_source), listing.has_members[group]};
 }
 
 Task<Result<>> commit_group(Flow& flow, std::string group, const GroupTranslation& translation) {
   cluster::GroupAdmin admin(flow.target());
-  const auto on_target = co_await read_on_target(flow, admin, group);
+  SourcePositions on_source;
+  for (const auto& position : translation.positions) on_source[position.id] = position.source;
+  const auto on_target = co_await read_on_target(flow, admin, group, std::move(on_source));
   if (!on_target) co_return fail(on_target.error());
   if (on_target->has_members) {
     co_return fail(fmt::format("group '{}' has members on '{}'", group, flow.target().name()), "stop them first");
@@ -156,13 +151,12 @@ Task<Result<>> commit_group(Flow& flow, std::string group, const GroupTranslatio
   offsets::OwnPositions ours = as_own(on_target->positions);
   cluster::Commits commits;
   for (const auto& position : translation.positions) {
-    const Uuid target_id = flow.state().progress_of(position.id)->checkpoint.target_topic;
-    ours[{target_id, position.id.partition}].push_back({position.target.offset});
+    ours[target_of(flow.state(), position.id)->id].push_back({position.target.offset});
     commits[position.target.at] = {position.target.offset, position.source.metadata};
   }
   const auto journalled = co_await write_order(flow, {offsets::Claims::put({group, flow.loop().wall_ms()}, ours)});
   if (!journalled) co_return fail(journalled.error());
-  co_return co_await with_retries(flow.loop(), group, [&] { return admin.commit({{group, commits}}); });
+  co_return (co_await admin.commit_patiently({{group, commits}})).at(group);
 }
 
 }  // namespace antipode::mirror

@@ -43,6 +43,8 @@ Task<Result<GroupTranslation>> translate_group(Flow& flow, std::string group, Du
 // Journals the positions and commits them for `group` on the target, unless it is in use there.
 Task<Result<>> commit_group(Flow& flow, std::string group, const GroupTranslation& translation);
 
-Task<Result<OnTarget>> read_on_target(Flow& flow, cluster::GroupAdmin& admin, std::string group);
+// `on_source` adds to the journalled positions, which say what homes to look at.
+Task<Result<OnTarget>> read_on_target(Flow& flow, cluster::GroupAdmin& admin, std::string group,
+                                      offsets::SourcePositions on_source = {});
 
 }  // namespace antipode::mirror

@@ -24,10 +24,10 @@ Worker::Worker(Flow& flow, cluster::Lease& lease)
       topic_sync_(flow),
       survey_(flow, topics_, lease.report()),
       copier_(flow, lease, topics_, survey_),
-      group_sync_(flow, lease, topics_),
+      group_sync_(flow, lease, topics_, survey_),
       groups_fine_at_(flow.loop().now()),
       topics_changed_(flow.loop()),
-      remedy_given_(flow.loop()),
+      command_given_(flow.loop()),
       tasks_(flow.loop()) {
   tasks_->spawn(keep_topics());
   tasks_->spawn(keep_groups());
@@ -64,7 +64,7 @@ Task<> Worker::keep_topics() {
     }
     settled_in_ = true;
     report(std::move(pass.notices));
-    co_await remedy_given_.wait_for(topic_period);
+    co_await command_given_.wait_for(topic_period);
     if (!pass.unfinished) finished_at = loop.now();
     backoff = {};
   }
@@ -120,7 +120,7 @@ Task<> Worker::obey_commands() {
     const bool news = std::exchange(obeyed, journal.state().commands_seen) != journal.state().commands_seen;
     if (news) {
       copier_.reconcile();
-      if (!journal.state().remedies.empty()) remedy_given_.notify();
+      command_given_.notify();
     }
     lease_.report().obeyed_offset = journal.next_offset();
     if (news) {

@@ -24,7 +24,12 @@ class Worker {
 
   // Whether the topics that were there at the start have all been looked at.
   [[nodiscard]] bool settled_in() const { return settled_in_; }
-  [[nodiscard]] bool leaves_out(Uuid topic) const { return topic_sync_.leaves_out(topic); }
+  // Whether the topic has nothing to send, now or as stranded records.
+  [[nodiscard]] bool leaves_out(Uuid topic) const {
+    const offsets::FlowState& state = flow_.state();
+    const bool ended = state.standing(topic).reversed() || (!state.running(topic) && !state.topics.contains(topic));
+    return ended || topic_sync_.leaves_out(topic);
+  }
   [[nodiscard]] std::optional<offsets::Notice> trouble(PartitionId id) const { return copier_.trouble(id); }
   // What is wrong with the flow as a whole.
   [[nodiscard]] std::vector<offsets::Notice> problems() const;
@@ -48,7 +53,7 @@ class Worker {
   Result<> last_group_pass_;
   Time groups_fine_at_;
   Signal topics_changed_;
-  Signal remedy_given_;
+  Signal command_given_;
   std::optional<TaskGroup> tasks_;
 };
 

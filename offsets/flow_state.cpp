@@ -29,6 +29,18 @@ bool apply_to(Table& table, std::string_view key_bytes, std::optional<std::strin
   });
 }
 
+// A reader at `next` has yet to read the crossed records from there on, wherever they lie on the other side.
+template <class From, class To>
+Translation<To> before_crossings(const std::vector<Run>* crossed, From next, Translation<To> translation,
+                                 From Run::* from, To Run::* to) {
+  for (const Run& run : crossed != nullptr ? std::span(*crossed) : std::span<const Run>()) {
+    const std::int64_t read = std::max<std::int64_t>(0, next - run.*from);
+    if (read < run.count && run.*to + read < translation.offset) translation = {run.*to + read, false};
+    if (read > 0 && run.*to + (std::min(read, run.count) - 1) >= translation.offset) translation.exact = false;
+  }
+  return translation;
+}
+
 }  // namespace
 
 bool FlowState::apply(std::string_view key, std::optional<std::string_view> value) {
@@ -42,12 +54,13 @@ bool FlowState::apply(std::string_view key, std::optional<std::string_view> valu
   };
   const auto apply_to_any = [&](auto&... tables) { return (apply_to(tables, key, value) || ...); };
 
-  if (apply_to_any(pauses, remedies)) {
+  if (apply_to_any(pauses, remedies, standings)) {
     ++commands_seen;
     return true;
   }
   return read<Checkpoints>(key, value, apply_checkpoint) || read<Chunks>(key, value, apply_chunk) ||
-         apply_to_any(flow, topics, starts, ends, problems, incidents, workers, groups, claims, copied_acls, held_acls);
+         apply_to_any(flow, topics, starts, ends, problems, incidents, workers, groups, claims) ||
+         apply_to_any(cuts, crossings, bystanders, own_settings, fallbacks, homes, copied_acls, held_acls);
 }
 
 const Progress* FlowState::progress_of(PartitionId id) const {
@@ -74,6 +87,15 @@ bool FlowState::paused(const TopicPartition& partition) const {
   return false;
 }
 
+Standing FlowState::standing(Uuid topic) const {
+  const Standing* found = standings.contains(topic) ? standings.get(topic) : standings.get({});
+  return found != nullptr ? *found : Standing{};
+}
+
+bool FlowState::all_ended() const {
+  return !running({}) && std::ranges::none_of(std::views::values(standings), &Standing::running);
+}
+
 std::optional<Translation<TargetOffset>> FlowState::translate(PartitionId id, SourceOffset next) const {
   const Progress* mirrored = progress_of(id);
   if (mirrored == nullptr) return std::nullopt;
@@ -81,19 +103,43 @@ std::optional<Translation<TargetOffset>> FlowState::translate(PartitionId id, So
   for (const auto& [key, incident] : incidents.under(id)) {
     if (incident.from <= next && next < incident.to) translation.exact = false;
   }
-  return translation;
+  if (const Cut* cut = cuts.get(id)) {
+    const TargetOffset first_new = std::max(cut->first_new, mirrored->log_start);
+    // Mirrored records that lie behind new ones are read again.
+    if (!mirrored->map.first_from(next) || translation.offset > first_new) {
+      translation = {first_new,
+                     translation.exact && first_new == cut->first_new && !mirrored->map.first_from(cut->first_new)};
+    }
+  }
+  return before_crossings(crossings.get(id), next, translation, &Run::source, &Run::target);
+}
+
+std::optional<Translation<SourceOffset>> FlowState::translate(PartitionId id, TargetOffset next) const {
+  const Progress* mirrored = progress_of(id);
+  if (mirrored == nullptr) return std::nullopt;
+  auto translation = mirrored->translate(next);
+  if (const Cut* cut = cuts.get(id)) translation.exact = next >= mirrored->log_start && next <= cut->first_new;
+  return before_crossings(crossings.get(id), next, translation, &Run::target, &Run::source);
+}
+
+void FlowState::clear(PartitionId id, Entries& out) const {
+  if (starts.contains(id)) out.push_back(Starts::remove(id));
+  if (ends.contains(id)) out.push_back(Ends::remove(id));
+  if (problems.contains(id)) out.push_back(Problems::remove(id));
+  for (const auto& [key, remedy] : remedies.under(id)) out.push_back(Remedies::remove(key));
+  if (cuts.contains(id)) out.push_back(Cuts::remove(id));
 }
 
 void FlowState::forget(Uuid topic, Entries& out) {
   for (PartitionId id{topic}; id.partition < topics.at(topic).partitions; ++id.partition) {
     if (progress_of(id) != nullptr) progress.at(id).discard(id, out);
-    if (starts.contains(id)) out.push_back(Starts::remove(id));
-    if (ends.contains(id)) out.push_back(Ends::remove(id));
-    if (problems.contains(id)) out.push_back(Problems::remove(id));
-    for (const auto& [key, remedy] : remedies.under(id)) out.push_back(Remedies::remove(key));
+    clear(id, out);
+    if (crossings.contains(id)) out.push_back(Crossings::remove(id));
     for (const auto& [key, incident] : incidents.under(id)) out.push_back(Incidents::remove(key));
   }
   out.push_back(Topics::remove(topic));
+  if (own_settings.contains(topic)) out.push_back(OwnSettings::remove(topic));
+  if (standings.contains(topic)) out.push_back(Standings::remove(topic));
 }
 
 void FlowState::record(PartitionId id, std::int64_t now_ms, const Incident& incident, Entries& out) const {

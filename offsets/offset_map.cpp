@@ -98,6 +98,19 @@ bool OffsetMap::restore_tail(std::string_view packed) {
   return runs.has_value();
 }
 
+std::vector<Run> OffsetMap::runs(SourceOffset from, std::size_t limit) const {
+  const auto ends_before = [&](const Run& run) { return run.source + run.count <= from; };
+  std::vector<Run> found;
+  auto chunk = std::ranges::partition_point(chunks_, ends_before, &Chunk::last);
+  const auto take = [&](const std::vector<Run>& some) {
+    found.insert(found.end(), std::ranges::partition_point(some, ends_before), some.end());
+  };
+  for (; chunk != chunks_.end() && found.size() < limit; ++chunk) take(*unpack(chunk->packed));
+  if (chunk == chunks_.end()) take(tail_);
+  found.resize(std::min(found.size(), limit));
+  return found;
+}
+
 template <class From, class To>
 std::optional<To> OffsetMap::find(From offset, From Run::* from, To Run::* to) const {
   const auto ends_before = [&](const Run& run) { return run.*from + run.count <= offset; };

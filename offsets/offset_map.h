@@ -19,7 +19,11 @@ struct Run {
   TargetOffset target;
   std::int64_t count = 0;
 
+  // The same records, seen from the other direction.
+  [[nodiscard]] Run inverted() const { return {{target.value}, {source.value}, count}; }
+
   bool operator==(const Run&) const = default;
+  static void describe(auto& self, auto& fields) { fields(self.source, self.target, self.count); }
 };
 
 // Three varints a run: the gap on each side since the last, and the count.
@@ -57,6 +61,8 @@ class OffsetMap {
   [[nodiscard]] std::string packed_tail() const { return pack(tail_); }
 
   [[nodiscard]] bool empty() const { return chunks_.empty() && tail_.empty(); }
+  // In order, from the one that holds or follows `from`, and `limit` at most.
+  [[nodiscard]] std::vector<Run> runs(SourceOffset from = {}, std::size_t limit = SIZE_MAX) const;
   // The other side's offset of the first record at or after this one.
   [[nodiscard]] std::optional<TargetOffset> first_from(SourceOffset offset) const;
   [[nodiscard]] std::optional<SourceOffset> first_from(TargetOffset offset) const;

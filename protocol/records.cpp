@@ -44,13 +44,13 @@ bool walk_records(const BatchHeader& header, std::string_view records, auto visi
   });
 }
 
-Result<> visit_batch(const LogEntry& entry, const Visitor& visit) {
-  if (entry.header.record_count == 0) return {};
+Result<> visit_batch(const BatchHeader& header, std::string_view payload, const Visitor& visit) {
+  if (header.record_count == 0) return {};
   Scratch scratch;
-  const auto records = decompress(entry.header.codec, entry.bytes.substr(batch_header_size), scratch);
+  const auto records = decompress(header.codec, payload, scratch);
   if (!records) return fail(records.error());
-  const bool sound = walk_records(entry.header, *records, [](const Record& /*record*/) {}) &&
-                     walk_records(entry.header, *records, std::cref(visit));
+  const bool sound = walk_records(header, *records, [](const Record& /*record*/) {}) &&
+                     walk_records(header, *records, std::cref(visit));
   if (!sound) return fail(malformed_records);
   return {};
 }
@@ -132,8 +132,17 @@ void append_nullable(std::string& out, NullableBytes bytes) {
 
 }  // namespace
 
+Result<> for_each_record(const Batch& batch, const Visitor& visit) {
+  return visit_batch({.codec = batch.codec,
+                      .last_offset_delta = batch.record_count - 1,
+                      .base_timestamp = batch.base_timestamp,
+                      .record_count = batch.record_count},
+                     batch.payload.view(), visit);
+}
+
 Result<> for_each_record(const LogEntry& entry, const Visitor& visit) {
-  Result<> visited = entry.magic == 2 ? visit_batch(entry, visit) : visit_legacy(entry, visit);
+  Result<> visited = entry.magic == 2 ? visit_batch(entry.header, entry.bytes.substr(batch_header_size), visit)
+                                      : visit_legacy(entry, visit);
   if (!visited) {
     std::string& what = visited.error().what;
     what = fmt::format("the batch at offset {} is unreadable: {}", entry.header.base_offset, what);

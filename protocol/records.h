@@ -26,6 +26,8 @@ struct Record {
 // Visits an entry's records, in any message format, with the offsets and timestamps that a consumer would see. The
 // views last for the one call. Offsets rise, and stay within the entry's. On an error, nothing has been visited.
 Result<> for_each_record(const LogEntry& entry, const std::function<void(const Record&)>& visit);
+// The same, with offsets from 0.
+Result<> for_each_record(const Batch& batch, const std::function<void(const Record&)>& visit);
 
 // Collects records into a batch, numbering them from 0 whatever their `offset`.
 class BatchBuilder {

@@ -138,7 +138,7 @@ void Simulation::expect_exact_translation(const offsets::FlowState& state, std::
                                           const std::map<std::int64_t, std::int64_t>& landed) {
   for (std::int64_t offset = 0; offset <= source_log(partition).end(); ++offset) {
     const auto next = landed.lower_bound(offset);
-    const auto translation = state.translate(id(partition), {offset});
+    const auto translation = state.translate(id(partition), SourceOffset{offset});
     ASSERT_TRUE(translation && translation->exact) << "source offset " << offset;
     ASSERT_EQ(translation->offset.value, next == landed.end() ? target_log(partition).end() : next->second)
         << "source offset " << offset;

@@ -1,0 +1,1 @@
+#include "failover/cut.h"
