@@ -41,6 +41,7 @@ void add_node_options(CLI::App& app, NodeOptions& options) {
   app.add_option("--stored-gb", options.stored_gb, "What a node holds when it is restarted")
       ->capture_default_str()
       ->check(CLI::Range(1, 1000));
+  app.add_flag("--cpu-only", options.cpu_only, "Measure only the CPU per GB");
 }
 
 }  // namespace

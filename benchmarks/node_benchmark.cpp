@@ -20,13 +20,13 @@ Server server_of(auto& node, const harness::Path& data_folder) {
           .start = [&node] { node.start_broker(); }};
 }
 
-Figures measure_antipode(int stored_gb) {
+Figures measure_antipode(const NodeOptions& chosen) {
   progress("Antipode's node");
   harness::LocalNode node({.open_files = few_open_files});
-  return measure_node(server_of(node, node.antipode().data_dir()), stored_gb);
+  return measure_node(server_of(node, node.antipode().data_dir()), chosen);
 }
 
-Figures measure_kafka(int stored_gb) {
+Figures measure_kafka(const NodeOptions& chosen) {
   progress("Kafka's node");
   harness::ClusterOptions options = broker_options();
   // Each of these favours Kafka over its default: socket buffers that grow, and a shorter recovery.
@@ -37,7 +37,7 @@ Figures measure_kafka(int stored_gb) {
   options.properties["broker.session.timeout.ms"] = "2000";
   harness::KafkaCluster node(options);
   node.wait_until_ready();
-  const Figures figures = measure_node(server_of(node, node.partition_folder("", 0).parent_path()), stored_gb);
+  const Figures figures = measure_node(server_of(node, node.partition_folder("", 0).parent_path()), chosen);
   if (node.log().contains("Too many open files")) progress("  its log says: Too many open files");
   return figures;
 }
@@ -46,8 +46,8 @@ Figures measure_kafka(int stored_gb) {
 
 bool run_node_benchmark(const NodeOptions& options) {
   const auto chosen = [&](std::string_view name) { return std::ranges::contains(options.servers, name); };
-  const Figures ours = chosen("antipode") ? measure_antipode(options.stored_gb) : Figures{};
-  const Figures kafka = chosen("kafka") ? measure_kafka(options.stored_gb) : Figures{};
+  const Figures ours = chosen("antipode") ? measure_antipode(options) : Figures{};
+  const Figures kafka = chosen("kafka") ? measure_kafka(options) : Figures{};
   fmt::print(
       "{}Rates and CPU are medians of several rounds, with records of 1000 B. Bytes are of values, uncompressed.\n\n"
       "- Machine: {}\n- Kafka {}; the client is librdkafka {}\n",

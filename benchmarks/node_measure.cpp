@@ -27,6 +27,11 @@ constexpr int many_partitions = 5000;
 constexpr std::chrono::milliseconds trailing_work{50};  // Syncing that follows the answers counts too.
 constexpr std::chrono::seconds idle_time{3};
 
+struct Durability {
+  std::string acks;
+  bool both_sync = false;  // The topic has flush.messages=1.
+};
+
 double seconds_of(const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
@@ -53,18 +58,22 @@ class NodeRun {
  public:
   explicit NodeRun(const Server& server) : server_(server), admin_(server.bootstrap) {}
 
-  Figures measure(int stored_gb) && {
-    // Its many small requests also get Kafka's code compiled for the rest.
-    measure_synced_writes({.name = "synced-1", .records_per_batch = 1, .codec = "none"});
-    measure_synced_writes({.name = "synced-16", .records_per_batch = 16, .codec = "none"});
+  Figures measure(const NodeOptions& options) && {
+    if (!options.cpu_only) {
+      // Its many small requests also get Kafka's code compiled for the rest.
+      measure_synced_writes({.name = "synced-1", .records_per_batch = 1, .codec = "none"});
+      measure_synced_writes({.name = "synced-16", .records_per_batch = 16, .codec = "none"});
+    }
     // Kafka is still compiling during a first pass, whose figures are therefore dropped.
     const std::size_t kept = figures_.size();
-    measure_cpu("warm-up", "1");
+    measure_cpu("warm-up", {.acks = "1"});
     figures_.resize(kept);
-    measure_cpu("unsynced", "1");
-    measure_cpu("default", "all");
+    measure_cpu("unsynced", {.acks = "1"});
+    measure_cpu("default", {.acks = "all"});
+    measure_cpu("flushed", {.acks = "all", .both_sync = true});
+    if (options.cpu_only) return std::move(figures_);
     measure_idle_memory("after that load");
-    measure_starts(stored_gb);
+    measure_starts(options.stored_gb);
     measure_many_partitions();
     return std::move(figures_);
   }
@@ -122,12 +131,15 @@ class NodeRun {
     admin_.delete_topic(workload.name);
   }
 
-  void measure_cpu(const Workload& workload, const std::string& acks) {
-    admin_.create_topic(workload.name, {.partitions = partition_count});
-    Writer writer(server_, workload.name, workload, {.acks = acks});
+  void measure_cpu(const Workload& workload, const Durability& durability) {
+    harness::Properties config;
+    if (durability.both_sync) config["flush.messages"] = "1";
+    admin_.create_topic(workload.name, {.partitions = partition_count, .config = config});
+    Writer writer(server_, workload.name, workload, {.acks = durability.acks});
     Offsets ends(partition_count);
     std::vector<double> written;
     std::vector<double> read;
+    std::vector<double> both;
     while (written.size() < warm_up_rounds + measured_rounds) {
       const Offsets from = ends;
       empty_page_cache();
@@ -139,17 +151,19 @@ class NodeRun {
       const double gigabytes = bytes_between(from, ends, workload) / gigabyte;
       written.push_back(writing / gigabytes);
       read.push_back(reading / gigabytes);
+      both.push_back((writing + reading) / gigabytes);
     }
     const std::string shape =
-        fmt::format("acks={}, {} per batch, codec {}", acks, workload.records_per_batch, workload.codec);
+        fmt::format("acks={}{}, {} per batch, codec {}", durability.acks, durability.both_sync ? ", both fsync" : "", workload.records_per_batch, workload.codec);
     note({"CPU-s/GB written, " + shape, settled(written)});
     note({"CPU-s/GB read, " + shape, settled(read), 3});
+    note({"CPU-s/GB written and read, " + shape, settled(both)});
     admin_.delete_topic(workload.name);
   }
 
-  void measure_cpu(std::string_view label, const std::string& acks) {
-    measure_cpu({.name = fmt::format("{}-none", label), .records_per_batch = 16, .codec = "none"}, acks);
-    measure_cpu({.name = fmt::format("{}-lz4", label), .records_per_batch = 128, .codec = "lz4"}, acks);
+  void measure_cpu(std::string_view label, const Durability& durability) {
+    measure_cpu({.name = fmt::format("{}-none", label), .records_per_batch = 16, .codec = "none"}, durability);
+    measure_cpu({.name = fmt::format("{}-lz4", label), .records_per_batch = 128, .codec = "lz4"}, durability);
   }
 
   void measure_idle_memory(std::string_view when) {
@@ -222,6 +236,6 @@ class NodeRun {
 
 }  // namespace
 
-Figures measure_node(const Server& server, int stored_gb) { return NodeRun(server).measure(stored_gb); }
+Figures measure_node(const Server& server, const NodeOptions& options) { return NodeRun(server).measure(options); }
 
 }  // namespace antipode::benchmarks
