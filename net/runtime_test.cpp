@@ -82,6 +82,23 @@ TEST_F(Sockets, JoinFramesThatArriveInPiecesOfAnySize) {
   }
 }
 
+TEST_F(Sockets, KeepABacklogOfMiddlingFramesApart) {
+  std::vector<std::string> sent;
+  for (std::size_t size = 5000; size < 200'000; size += 4001) {
+    sent.emplace_back(size, static_cast<char>(size));
+    client.channel->send({Slice(prefix(size) + sent.back())});
+  }
+  ASSERT_TRUE(await(server, [&] { return server.frames.size() == sent.size(); }));
+  EXPECT_TRUE(server.frames == sent);
+}
+
+TEST_F(Sockets, DeliverAnAnswerThatWasSentJustBeforeClosing) {
+  server.channel->send({Slice(prefix(3) + "bye")});
+  server.channel.reset();
+  await_close(client);
+  EXPECT_THAT(client.frames, ElementsAre("bye"));
+}
+
 TEST_F(Sockets, CarryALargeFrameOfManyPiecesAndTheOneAfterIt) {
   std::string large;
   protocol::Frame frame{Slice()};

@@ -7,9 +7,11 @@
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/post.hpp>
 #include <deque>
 #include <span>
 #include <variant>
+#include <vector>
 
 namespace antipode::net {
 namespace {
@@ -67,7 +69,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
         files = files.subspan(1);
       }
     }
-    if (connected_ && !writing_) write();
+    if (connected_ && !writing_) accepted_ ? write_soon() : write();
   }
 
   void set_reading(bool on) {
@@ -76,6 +78,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   }
 
   void close() {
+    if (std::exchange(write_put_off_, false)) write();
     listener_ = nullptr;
     error_code ignored;
     ignored = socket_.close(ignored);
@@ -83,6 +86,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
  private:
   static constexpr std::size_t prefix_size = 4;
+  static constexpr std::size_t least_staging = std::size_t{8} << 10U;
+  static constexpr std::size_t most_staging = std::size_t{128} << 10U;
 
   void start() {
     connected_ = true;
@@ -106,6 +111,14 @@ class Stream : public std::enable_shared_from_this<Stream> {
       } else {
         self->start();
       }
+    });
+  }
+
+  // Answers that become ready together, as after an fsync, then share a system call and a packet.
+  void write_soon() {
+    writing_ = write_put_off_ = true;
+    asio::post(socket_.get_executor(), [self = shared_from_this()] {
+      if (std::exchange(self->write_put_off_, false)) self->write();
     });
   }
 
@@ -198,6 +211,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
       filled_ = rest.copy(frame_.get(), frame_size_);
       rest.remove_prefix(filled_);
       if (filled_ < frame_size_) {
+        // Only a connection that fills it gets more, so that one read takes several such frames.
+        if (staged_ == staging_.size() && std::max(frame_size_, staged_) < most_staging) staging_.resize(2 * staged_);
         staged_ = 0;
         read_rest_of_frame();
         return;
@@ -251,10 +266,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
   bool read_put_off_ = false;
   bool connected_ = false;
   bool writing_ = false;
+  bool write_put_off_ = false;
   std::deque<std::variant<Slice, FileRange>> unsent_;
   std::size_t bytes_unsent_ = 0;
   std::array<asio::const_buffer, 64> gathered_;
-  std::array<char, 8192> staging_{};
+  std::vector<char> staging_ = std::vector<char>(least_staging);
   std::size_t staged_ = 0;
   std::shared_ptr<char[]> frame_;  // NOLINT(modernize-avoid-c-arrays)
   std::size_t frame_size_ = 0;
