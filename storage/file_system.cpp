@@ -90,6 +90,11 @@ std::shared_ptr<RealFile> open_file(const std::string& path, int flags) {
 class RealFileSystem final : public FileSystem {
  public:
   std::shared_ptr<File> open(const std::string& path) override { return open_file(path, O_RDWR); }
+  std::shared_ptr<File> open_direct(const std::string& path) override {
+    const std::shared_ptr<RealFile> file = open_file(path, O_RDWR);
+    if (file) ::fcntl(file->descriptor(), F_SETFL, O_DIRECT);  // A refusal only costs time.
+    return file;
+  }
   std::shared_ptr<File> create(const std::string& path) override { return open_file(path, O_RDWR | O_CREAT | O_TRUNC); }
 
   void rename(const std::string& from, const std::string& to) override {

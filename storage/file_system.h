@@ -12,6 +12,9 @@
 // DiskFailure. Data is durable after File::sync, and a change of names after FileSystem::sync_folder.
 namespace antipode::storage {
 
+// What a file that bypasses the page cache needs its writes' addresses, positions and sizes to be multiples of.
+inline constexpr std::size_t disk_block = 4096;
+
 class File {
  public:
   virtual ~File() = default;
@@ -34,6 +37,8 @@ class FileSystem {
 
   // Null if there is no such file.
   virtual std::shared_ptr<File> open(const std::string& path) = 0;
+  // The same, for writing whole blocks past the page cache where the file system can.
+  virtual std::shared_ptr<File> open_direct(const std::string& path) { return open(path); }
   // Empties the file if it exists.
   virtual std::shared_ptr<File> create(const std::string& path) = 0;
   virtual void rename(const std::string& from, const std::string& to) = 0;

@@ -1,6 +1,7 @@
 #include "storage/flusher.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/log.h"
 #include "storage/encoding.h"
@@ -134,6 +135,7 @@ Flusher::Flusher(Loop& loop, std::shared_ptr<Disk> disk, std::int64_t journal_by
 }
 
 void Flusher::enqueue(std::shared_ptr<Client> client) {
+  if (gathers_) wake_.notify();
   if (std::exchange(client->queued_, true)) return;
   queue_.push_back(std::move(client));
   if (queue_.size() == 1) wake_.notify();
@@ -167,7 +169,7 @@ Task<> Flusher::run() {
     const bool written = co_await run_round();
     // A failed sync may have dropped pages that only the journal has made durable.
     replay_needed_ |= !written;
-    if (!written || (journal_is_due() && !retiring_)) rotate_journal();
+    if (!written || (journal_is_due() && !retiring_)) rotate_journal(written && journal_->size() >= journal_limit_);
     const bool tended = co_await tend_old_journals();
     failing_ = !written || !tended;
     in_round_ = false;
@@ -184,9 +186,29 @@ Task<> Flusher::wait_for_work() {
   if (!queue_.empty() && !hurried_) co_await wake_.wait_for(company);
   // Requests that have already arrived join this round.
   co_await loop_.yield();
+  if (hurried_ && !queue_.empty() && queued_batches() < gathering_.wanted()) co_await gather();
+}
+
+Task<> Flusher::gather() {
+  const Time deadline = loop_.now() + gathering_.patience();
+  gathers_ = true;
+  while (queued_batches() < gathering_.wanted() && loop_.now() < deadline) co_await wake_.wait_until(deadline);
+  gathers_ = false;
+  gathering_.note_wait(loop_.now() < deadline);
+}
+
+// Looks no further than gathering needs.
+std::size_t Flusher::queued_batches() const {
+  std::size_t batches = 0;
+  for (const auto& client : queue_ | std::views::take(Gathering::most_batches)) {
+    if (const std::shared_ptr<Write> write = client->next_write()) batches += write->batches.size();
+  }
+  return batches;
 }
 
 Task<bool> Flusher::run_round() {
+  const Time start = loop_.now();
+  const std::size_t batches = queued_batches();
   std::vector<Job> jobs;
   for (std::shared_ptr<Client>& client : std::exchange(queue_, {})) {
     client->queued_ = false;
@@ -205,6 +227,7 @@ Task<bool> Flusher::run_round() {
     if (!idle) running.spawn(run_lane(*this, std::move(lane), jobs, written));
   }
   co_await running.join();
+  gathering_.note_round(batches + queued_batches(), loop_.now() - start);
   std::int64_t bytes = 0;
   for (const Job& job : jobs) bytes += job.write->size;
   if (bytes >= bulk_round_bytes) bulk_until_ = loop_.now() + wait_for_bulk;
@@ -255,7 +278,8 @@ bool Flusher::apply(const Lane& lane, const std::vector<Job>& jobs) {
   return good;
 }
 
-void Flusher::rotate_journal() {
+void Flusher::rotate_journal(bool keep_as_spare) {
+  keep_as_spare_ = keep_as_spare;
   old_journals_.push_back(journal_->name());
   unsynced_.merge(std::exchange(journaled_, {}));
   journal_ = std::make_shared<JournalFile>(disk_, loop_.random());
@@ -272,10 +296,15 @@ Task<bool> Flusher::tend_old_journals() {
     replay_needed_ = false;
   }
   if (!retiring_ || !unsynced_.empty()) co_return true;
-  const Result<> removed = co_await off_loop(loop_, [disk = disk_, paths = old_journals_] {
+  const bool keep = std::exchange(keep_as_spare_, false);
+  const Result<> removed = co_await off_loop(loop_, [disk = disk_, paths = old_journals_, keep] {
+    const std::string spare = disk->path(spare_journal);
+    keep ? disk->files().rename(paths.back(), spare) : disk->files().remove(spare);
     for (const std::string& path : paths) disk->files().remove(path);
   });
   if (!removed) co_return false;
+  // A spare that nothing takes goes with the next journal, as it holds records.
+  if (keep) journal_deadline_ = std::min(journal_deadline_, loop_.now() + journal_age);
   old_journals_.clear();
   retiring_ = false;
   co_return true;

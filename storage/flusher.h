@@ -9,6 +9,7 @@
 
 #include "base/bytes.h"
 #include "base/loop.h"
+#include "storage/gathering.h"
 #include "storage/journal.h"
 #include "storage/segment.h"
 
@@ -67,10 +68,12 @@ class Flusher {
 
   Task<> run();
   Task<> wait_for_work();
+  Task<> gather();
+  [[nodiscard]] std::size_t queued_batches() const;
   Task<bool> run_round();
   std::vector<Lane> plan_lanes(const std::vector<Job>& jobs);
   bool apply(const Lane& lane, const std::vector<Job>& jobs);
-  void rotate_journal();
+  void rotate_journal(bool keep_as_spare);
   Task<bool> tend_old_journals();
   [[nodiscard]] bool journal_is_due() const;
 
@@ -80,6 +83,8 @@ class Flusher {
 
   std::vector<std::shared_ptr<Client>> queue_;
   bool hurried_ = false;
+  Gathering gathering_;
+  bool gathers_ = false;
   bool in_round_ = false;
   bool failing_ = false;
   std::uint64_t rounds_ = 0;
@@ -94,6 +99,7 @@ class Flusher {
   std::int64_t inherited_bytes_;    // In journals from before the start.
   std::set<std::string> unsynced_;  // Segments that depend on the old journals.
   bool retiring_ = false;
+  bool keep_as_spare_ = false;  // The last of the old journals.
   bool replay_needed_ = false;
 
   Signal wake_;

@@ -16,6 +16,7 @@ namespace antipode::storage {
 namespace {
 
 constexpr std::size_t frame_header_size = 24;
+constexpr std::size_t most_blocks_kept = 512;
 
 struct Frame {
   std::int64_t synced_before = 0;  // How much of the file was durable when this was written.
@@ -89,11 +90,35 @@ void replay(Disk& disk, const std::vector<JournalEntry>& entries, Replayed& repl
 JournalFile::JournalFile(std::shared_ptr<Disk> disk, std::uint64_t id)
     : disk_(std::move(disk)), id_(id), name_(disk_->path(fmt::format("journal/{:016x}", id))) {}
 
+// The frames that the spare holds have another id, so they do not count.
+void JournalFile::open() {
+  FileSystem& files = disk_->files();
+  const std::string spare = disk_->path(spare_journal);
+  direct_ = files.open_direct(spare);
+  if (direct_) files.rename(spare, name_);
+  file_ = direct_ ? files.open(name_) : files.create(name_);
+  if (!file_) throw_damage(name_, "the file is missing");
+  files.sync_folder(disk_->path("journal"));
+}
+
+void JournalFile::overwrite(std::span<const std::string_view> frame, bool sync) {
+  const std::size_t kept = size_ % disk_block;
+  std::size_t end = kept;
+  for (const std::string_view piece : frame) end += piece.size();
+  const std::size_t count = (end + disk_block - 1) / disk_block;
+  if (blocks_.size() < count) blocks_.resize(count);
+  const std::span bytes(reinterpret_cast<char*>(blocks_.data()), count * disk_block);
+  auto next = bytes.subspan(kept).begin();
+  for (const std::string_view piece : frame) next = std::ranges::copy(piece, next).out;
+  std::fill(next, bytes.end(), '\0');
+  // A direct write waits for the disk, which a frame that is not synced need not.
+  (sync ? direct_ : file_)->write(size_ - static_cast<std::int64_t>(kept), std::array{std::string_view(bytes)});
+  blocks_.front() = blocks_[count - 1];
+  if (count > most_blocks_kept) blocks_ = std::vector{blocks_.front()};
+}
+
 void JournalFile::append(std::string_view entries, bool sync) {
-  if (!file_) {
-    file_ = disk_->files().create(name_);
-    disk_->files().sync_folder(disk_->path("journal"));
-  }
+  if (!file_) open();
   std::string fields;
   append_big_endian(fields, synced_);
   append_big_endian(fields, static_cast<std::uint32_t>(entries.size()));
@@ -101,7 +126,8 @@ void JournalFile::append(std::string_view entries, bool sync) {
   append_big_endian(head, id_);
   append_big_endian(head, protocol::crc32c(entries, protocol::crc32c(fields)));
   const Result<> appended = attempt([&] {
-    file_->write(size_, std::array<std::string_view, 3>{head, fields, entries});
+    const std::array<std::string_view, 3> frame{head, fields, entries};
+    direct_ ? overwrite(frame, sync) : file_->write(size_, frame);
     if (sync) file_->sync();
   });
   if (!appended) {
@@ -115,6 +141,7 @@ void JournalFile::append(std::string_view entries, bool sync) {
 
 Replayed replay_journals(Disk& disk) {
   Replayed replayed;
+  disk.files().remove(disk.path(spare_journal));
   for (const auto& [name, size] : disk.files().list(disk.path("journal"))) {
     std::uint64_t id = 0;
     if (std::from_chars(name.data(), name.data() + name.size(), id, 16).ptr != name.data() + name.size()) continue;

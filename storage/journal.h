@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -30,7 +31,11 @@ struct JournalEntry {
   }
 };
 
-// One file of the journal, created by the first append. After a failure, use another.
+// A full journal file that is no longer needed is renamed to this, and the next one overwrites it. An fsync then has no
+// blocks to allocate and no size to record, which makes it less than half as costly.
+inline constexpr std::string_view spare_journal = "journal/spare";
+
+// One file of the journal. The first append creates it, or takes the spare. After a failure, use another.
 class JournalFile {
  public:
   // `id` must be random: it marks where frames start, and a record must not be able to imitate it.
@@ -42,10 +47,19 @@ class JournalFile {
   void append(std::string_view entries, bool sync);
 
  private:
+  struct alignas(disk_block) Block {
+    std::array<char, disk_block> bytes;
+  };
+
+  void open();
+  void overwrite(std::span<const std::string_view> frame, bool sync);
+
   std::shared_ptr<Disk> disk_;
   std::uint64_t id_;
   std::string name_;
   std::shared_ptr<File> file_;
+  std::shared_ptr<File> direct_;  // The same file, if it was the spare.
+  std::vector<Block> blocks_;     // For `direct_`. Starts with what the file's last block holds so far.
   std::int64_t size_ = 0;
   std::int64_t synced_ = 0;
 };
@@ -58,7 +72,7 @@ struct Replayed {
 };
 
 // Writes what all journal files hold into the segments that still exist. The order does not matter, as the bytes at a
-// position never change.
+// position never change. Removes the spare.
 Replayed replay_journals(Disk& disk);
 
 }  // namespace antipode::storage

@@ -34,6 +34,14 @@ struct Storage : ::testing::Test, Rig {
   void write_many(int count, std::size_t size = 5) {
     for (int i = 0; i < count; ++i) write(one("k", size));
   }
+  // Each round writes to two logs, and so to the journal.
+  void write_pairs(int count, std::size_t size) {
+    for (int i = 0; i < count; ++i) {
+      ASSERT_TRUE(log(1).append(one("k", size)));
+      write(one("k", size));
+      loop.run_for(1s);
+    }
+  }
 };
 
 TEST_F(Storage, CreatesManyPartitionsWithTwoSyncsAndKeepsItsIdentity) {
@@ -293,6 +301,45 @@ TEST_F(Storage, DamageInTheJournalIsReported) {
   EXPECT_THAT(open().error().what, HasSubstr("the journal is damaged"));
 }
 
+TEST_F(Storage, ABusyJournalOverwritesItsLastFileWhoseOldFramesDoNotCount) {
+  options.journal_bytes = 20'000;
+  create({}, 2);
+  write_pairs(23, 1000);
+  const auto files = disk->list("/data/journal");
+  ASSERT_EQ(files.size(), 1);
+  EXPECT_GE(files.begin()->second, options.journal_bytes);  // Three rounds alone would be much less.
+  lose_power();
+  EXPECT_EQ(consume(log(0)).size(), 23);
+  EXPECT_EQ(consume(log(1)).size(), 23);
+}
+
+TEST_F(Storage, AnIdleStoreKeepsNoSpareJournal) {
+  options.journal_bytes = 1000;
+  create({}, 2);
+  write_pairs(1, 1000);
+  ASSERT_TRUE(disk->list("/data/journal").contains("spare"));
+  loop.run_for(121s);
+  EXPECT_THAT(disk->list("/data/journal"), IsEmpty());
+}
+
+TEST_F(Storage, APipeliningProducersRequestsComeToShareOneSync) {
+  create({}, 5);
+  Time line_free;
+  // Each answer is followed by a request, and those come one by one.
+  const auto produce = [&](Log& to) -> Task<> {
+    for (int i = 0; i < 1000; ++i) {
+      line_free = std::max(line_free, loop.now()) + 1us;
+      co_await loop.sleep(line_free - loop.now());
+      EXPECT_TRUE(co_await to.wait_durable(to.append(one())->end_offset));
+    }
+  };
+  const auto before = disk->syncs;
+  TaskGroup requests(loop);
+  for (int partition = 0; partition < 5; ++partition) requests.spawn(produce(log(partition)));
+  loop.run(requests.join());
+  EXPECT_LT(disk->syncs - before, 1300);
+}
+
 struct RealStorage : Storage {
   void SetUp() override {
     folder = ::testing::TempDir() + "storage-XXXXXX";
@@ -313,6 +360,22 @@ TEST_F(RealStorage, AFileRangeOutlivesItsTopic) {
   std::string bytes(range.size, '\0');
   EXPECT_EQ(::pread(range.descriptor, bytes.data(), bytes.size(), range.position), batch.size());
   EXPECT_TRUE(bytes.substr(16) == batch.view().substr(16));
+}
+
+TEST_F(RealStorage, AnOverwrittenJournalRestoresWhatASegmentLost) {
+  options.journal_bytes = 20'000;
+  create({}, 2);
+  write_pairs(23, 1000);
+  write(one("k", 100));  // Alone, so the journal's next frame is not synced.
+  loop.run_for(100ms);
+  write_pairs(1, 1000);
+  store.reset();
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(options.folder)) {
+    if (entry.path().extension() == ".log") std::filesystem::resize_file(entry, entry.file_size() - 1000);
+  }
+  restart();
+  EXPECT_EQ(consume(log(0)).size(), 25);
+  EXPECT_EQ(consume(log(1)).size(), 24);
 }
 
 TEST_F(RealStorage, KeepsFewFilesOpenAndOtherStoresOut) {
