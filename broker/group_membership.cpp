@@ -18,6 +18,9 @@ using std::chrono::milliseconds;
 constexpr std::int16_t first_version_to_require_an_id = 4;
 constexpr std::int16_t first_version_to_skip_assignment = 9;
 constexpr std::size_t longest_id_prefix = 255;
+// For ids, hosts and the nodes of maps.
+constexpr std::size_t bytes_per_member = 1024;
+constexpr std::size_t bytes_per_protocol = 256;
 
 std::set<std::string> names_of(const Protocols& protocols) {
   return std::ranges::to<std::set>(protocols | std::views::transform(&JoinGroupRequest::Protocol::name));
@@ -28,6 +31,24 @@ std::size_t bytes_of(const Protocols& protocols) {
   for (const auto& offered : protocols) bytes += offered.metadata.size();
   return bytes;
 }
+
+// Without the assignment.
+std::size_t weigh(const Protocols& protocols, const std::optional<std::string>& instance, std::string_view client) {
+  std::size_t bytes = bytes_per_member + bytes_of(protocols) + (instance ? 2 * instance->size() : 0) + client.size();
+  for (const auto& offered : protocols) bytes += bytes_per_protocol + (2 * offered.name.size());
+  return bytes;
+}
+
+std::size_t weigh(const MemberProfile& member) { return weigh(member.protocols, member.instance_id, member.client_id); }
+
+std::size_t bytes_of(const protocol::SyncGroupRequest& request) {
+  std::size_t bytes = 0;
+  for (const auto& share : request.assignments) bytes += share.assignment.size();
+  return bytes;
+}
+
+// A share of a request would keep all of it in memory.
+Slice copy_of(const Slice& bytes) { return Slice(std::string(bytes.view())); }
 
 Slice subscription_of(const MemberProfile& member, const std::string& protocol) {
   const auto found = std::ranges::find(member.protocols, protocol, &JoinGroupRequest::Protocol::name);
@@ -68,6 +89,7 @@ void Membership::join(JoinGroupRequest request, const GroupCaller& caller, std::
   if (const ErrorCode code = check_join(request); code != ErrorCode::none) {
     return reply({.error_code = code, .member_id = request.member_id});
   }
+  for (auto& offered : request.protocols) offered.metadata = copy_of(offered.metadata);
   if (members_.empty()) protocol_type_ = request.protocol_type;
   const std::string prefix = request.group_instance_id.value_or(caller.client_id).substr(0, longest_id_prefix);
   const bool has_id = !request.member_id.empty();
@@ -205,7 +227,7 @@ void Membership::begin_generation(Time now) {
     leader_ = std::ranges::find_if(members_, [](const auto& entry) { return entry.second.joining != nullptr; })->first;
   }
   for (Member& member : std::views::values(members_)) {
-    member.assignment = {};
+    set_assignment(member, {});
     member.owes_sync = true;
     if (!member.joining) continue;
     std::exchange(member.joining, {})(welcome(member.id));
@@ -260,9 +282,7 @@ void Membership::sync(const protocol::SyncGroupRequest& request, Time now, Reply
     return reply({.error_code = ErrorCode::inconsistent_group_protocol});
   }
   if (state_ == State::preparing_rebalance) return reply({.error_code = ErrorCode::rebalance_in_progress});
-  std::size_t bytes = 0;
-  for (const auto& share : request.assignments) bytes += share.assignment.size();
-  if (bytes > limits_.member_bytes) return reply({.error_code = ErrorCode::group_max_size_reached});
+  if (bytes_of(request) > limits_.member_bytes) return reply({.error_code = ErrorCode::group_max_size_reached});
 
   Member& member = members_.at(request.member_id);
   answer_sync(member, ErrorCode::rebalance_in_progress, now);
@@ -277,11 +297,16 @@ void Membership::sync(const protocol::SyncGroupRequest& request, Time now, Reply
 
 void Membership::assign(const protocol::SyncGroupRequest& request, Time now) {
   for (const auto& [id, assignment] : request.assignments) {
-    if (const auto found = members_.find(id); found != members_.end()) found->second.assignment = assignment;
+    if (const auto found = members_.find(id); found != members_.end()) set_assignment(found->second, assignment);
   }
   state_ = State::stable;
   roster_changed_ = true;
   for (Member& member : std::views::values(members_)) answer_sync(member, ErrorCode::none, now);
+}
+
+void Membership::set_assignment(Member& member, const Slice& assignment) {
+  member_bytes_ += assignment.size() - member.assignment.size();
+  member.assignment = copy_of(assignment);
 }
 
 void Membership::answer_sync(Member& member, ErrorCode code, Time now) {
@@ -362,6 +387,7 @@ ErrorCode Membership::check_current(const MemberClaim& claim) const {
 Membership::Member& Membership::insert(MemberProfile profile, Time now) {
   for (const std::string& name : names_of(profile.protocols)) ++supporters_[name];
   subscription_bytes_ += bytes_of(profile.protocols);
+  member_bytes_ += weigh(profile) + profile.assignment.size();
   if (profile.instance_id) instances_[*profile.instance_id] = profile.id;
   if (leader_.empty()) leader_ = profile.id;
   Member& member = members_[profile.id];
@@ -376,6 +402,7 @@ MemberProfile Membership::remove(const std::string& member_id, ErrorCode code) {
     if (--supporters_.at(name) == 0) supporters_.erase(name);
   }
   subscription_bytes_ -= bytes_of(member.protocols);
+  member_bytes_ -= weigh(member) + member.assignment.size();
   if (member.instance_id) instances_.erase(*member.instance_id);
   if (member.syncing) member.syncing({.error_code = code});
   if (member.joining) {
@@ -401,6 +428,18 @@ void Membership::hear(Member& member, Time now) {
 Time Membership::tick_at(Time deadline) {
   next_tick_ = std::min(next_tick_, deadline);
   return deadline;
+}
+
+std::size_t Membership::bytes() const { return member_bytes_ + (invited_.size() * bytes_per_member); }
+
+std::size_t Membership::growth_by(const JoinGroupRequest& request, const GroupCaller& caller) const {
+  const Member* known = member_behind({.member_id = request.member_id, .instance_id = request.group_instance_id});
+  const std::size_t after = weigh(request.protocols, request.group_instance_id, caller.client_id);
+  return after - std::min(after, known != nullptr ? weigh(*known) : 0);
+}
+
+std::size_t Membership::growth_by(const protocol::SyncGroupRequest& request) const {
+  return state_ == State::completing_rebalance && request.member_id == leader_ ? bytes_of(request) : 0;
 }
 
 std::string_view Membership::state_name() const {

@@ -57,6 +57,10 @@ class Membership {
   // Nothing if some member's subscription is not a consumer's.
   [[nodiscard]] std::optional<std::set<std::string>> subscribed_topics() const;
   [[nodiscard]] protocol::DescribeGroupsResponse::Group describe() const;
+  // The memory that the members take, and at most how much more they would after a request.
+  [[nodiscard]] std::size_t bytes() const;
+  [[nodiscard]] std::size_t growth_by(const protocol::JoinGroupRequest& request, const GroupCaller& caller) const;
+  [[nodiscard]] std::size_t growth_by(const protocol::SyncGroupRequest& request) const;
 
  private:
   using JoinReply = Reply<protocol::JoinGroupResponse>;
@@ -84,6 +88,7 @@ class Membership {
   void finish_joining_if_due(Time now);
   void begin_generation(Time now);
   void assign(const protocol::SyncGroupRequest& request, Time now);
+  void set_assignment(Member& member, const Slice& assignment);
   void answer_sync(Member& member, protocol::ErrorCode code, Time now);
 
   Member& insert(MemberProfile profile, Time now);
@@ -105,6 +110,7 @@ class Membership {
   std::map<std::string, std::size_t> supporters_;  // Of each protocol.
   std::size_t joined_ = 0;
   std::size_t subscription_bytes_ = 0;
+  std::size_t member_bytes_ = 0;
   std::optional<Time> gather_until_;   // While a group that was empty waits for more members.
   Time phase_deadline_ = Time::max();  // For all to have joined, and then for all to have synced.
   Time next_tick_ = Time::max();

@@ -4,8 +4,33 @@
 #include <ranges>
 
 namespace antipode::broker {
+namespace {
+
+std::size_t bytes_of(const OffsetRow& row) {
+  return sizeof(GroupOffsets::Rows::value_type) + row.group.size() + (2 * row.at.topic.size()) + row.metadata.size();
+}
+
+}  // namespace
+
+std::size_t GroupOffsets::bytes_in_place_of(const OffsetRow& row) const {
+  const auto pending = pending_.find(row.pending_for);
+  if (row.pending_for != no_transaction && pending == pending_.end()) return 0;
+  const Rows& rows = row.pending_for == no_transaction ? committed_ : pending->second;
+  const auto found = rows.find(row.at);
+  return found == rows.end() ? 0 : bytes_of(found->second);
+}
+
+std::size_t GroupOffsets::growth_by(const OffsetRow& row) const {
+  return bytes_of(row) - std::min(bytes_of(row), bytes_in_place_of(row));
+}
+
+void GroupOffsets::forget(const OffsetRow& row) {
+  bytes_ -= bytes_of(row);
+  unsaved_[offset_key(row)].reset();
+}
 
 void GroupOffsets::restore(OffsetRow row) {
+  bytes_ += bytes_of(row) - bytes_in_place_of(row);
   last_sequence_ = std::max(last_sequence_, row.sequence);
   OffsetRow& place = (row.pending_for == no_transaction ? committed_ : pending_[row.pending_for])[row.at];
   place = std::move(row);

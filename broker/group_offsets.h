@@ -28,15 +28,21 @@ class GroupOffsets {
   [[nodiscard]] const Rows& committed() const { return committed_; }
   [[nodiscard]] std::set<TopicPartition> unstable() const;
   [[nodiscard]] bool empty() const { return committed_.empty() && pending_.empty(); }
+  // The memory that they take, and how much more `row` would.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  [[nodiscard]] std::size_t growth_by(const OffsetRow& row) const;
 
  private:
   void store(OffsetRow row);
-  void forget(const OffsetRow& row) { unsaved_[offset_key(row)].reset(); }
+  void forget(const OffsetRow& row);
+  // Of the row that `row` would replace, if any.
+  [[nodiscard]] std::size_t bytes_in_place_of(const OffsetRow& row) const;
 
   GroupTable::Changes& unsaved_;
   Rows committed_;
   std::map<std::int64_t, Rows> pending_;  // By producer id.
   std::int64_t last_sequence_ = 0;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace antipode::broker

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/log.h"
 #include "broker/group_membership.h"
 #include "broker/group_offsets.h"
 #include "broker/group_writer.h"
@@ -46,6 +47,28 @@ std::string lower_case(std::string_view text) {
       text | std::views::transform([](unsigned char letter) { return static_cast<char>(std::tolower(letter)); }));
 }
 
+// What is left of the room in one answer, whose frame must stay well below 2 GiB.
+struct AnswerRoom {
+  std::size_t left = 0;
+
+  ErrorCode take(std::size_t bytes) {
+    if (bytes > left) return ErrorCode::message_too_large;
+    left -= bytes;
+    return ErrorCode::none;
+  }
+
+  // Empties `topics` if they do not fit.
+  ErrorCode take(std::vector<OffsetFetchResponse::Topic>& topics) {
+    std::size_t bytes = 0;
+    for (const auto& topic : topics) {
+      for (const auto& each : topic.partitions) bytes += sizeof each + (each.metadata ? each.metadata->size() : 0);
+    }
+    const ErrorCode code = take(bytes);
+    if (code != ErrorCode::none) topics.clear();
+    return code;
+  }
+};
+
 // Memory changes at once, in the order of requests, and an answer waits until what it tells of is durable.
 class Coordinator final : public GroupService {
  public:
@@ -75,6 +98,7 @@ class Coordinator final : public GroupService {
     GroupOffsets offsets;
     std::int64_t roster_changed_ms = 0;
     Time alarm = Time::max();
+    std::size_t counted_bytes = 0;  // Its part of `bytes_`.
   };
 
   // Where a reply lands, even if its request has been cancelled.
@@ -87,6 +111,10 @@ class Coordinator final : public GroupService {
   Group* find(const std::string& id);
   Group& find_or_add(const std::string& id);
   [[nodiscard]] ErrorCode check_room_for(const std::string& id) const;
+  // Follows every change to a group's members or offsets.
+  void recount(Group& group);
+  // Logs why not.
+  bool may_grow_by(std::size_t bytes);
   void erase(Group& group);
   // Follows every event: stores the roster, sets the alarm, and drops a group that never came to anything.
   void settle(Group& group);
@@ -107,6 +135,8 @@ class Coordinator final : public GroupService {
   GroupLimits limits_;
   GroupWriter writer_;
   std::map<std::string, Group> groups_;
+  std::size_t bytes_ = 0;
+  Time quiet_until_;
   std::map<std::int64_t, std::set<std::string>> transactions_;  // The groups where each producer has offsets pending.
   std::set<std::int64_t> ending_;                               // Producers whose outcome is not yet stored.
   std::set<std::pair<Time, std::string>> alarms_;
@@ -130,6 +160,7 @@ Result<> Coordinator::open(GroupTable::Rows rows) {
       writer_.unsaved()[key].reset();
     }
   }
+  for (Group& group : std::views::values(groups_)) recount(group);
   writer_.start();
   tasks_.spawn(ring_alarms());
   tasks_.spawn(expire_regularly());
@@ -151,7 +182,23 @@ ErrorCode Coordinator::check_room_for(const std::string& id) const {
   return groups_.size() < limits_.groups || groups_.contains(id) ? ErrorCode::none : ErrorCode::policy_violation;
 }
 
+void Coordinator::recount(Group& group) {
+  bytes_ -= std::exchange(group.counted_bytes, group.members.bytes() + group.offsets.bytes());
+  bytes_ += group.counted_bytes;
+}
+
+bool Coordinator::may_grow_by(std::size_t bytes) {
+  if (bytes == 0 || bytes_ + bytes <= limits_.total_bytes) return true;
+  if (loop_.now() >= quiet_until_) {
+    quiet_until_ = loop_.now() + 1min;
+    log::warning("refusing new members and offsets: groups may take {} bytes of memory in all; delete unused groups",
+                 limits_.total_bytes);
+  }
+  return false;
+}
+
 void Coordinator::erase(Group& group) {
+  bytes_ -= group.counted_bytes;
   group.offsets.erase_if([](const OffsetRow& /*row*/) { return true; });
   if (group.members.generation() > 0) writer_.unsaved()[roster_key(group.id)].reset();
   set_alarm(group, Time::max());
@@ -159,6 +206,7 @@ void Coordinator::erase(Group& group) {
 }
 
 void Coordinator::settle(Group& group) {
+  recount(group);
   if (std::optional<RosterRow> roster = group.members.take_roster()) {
     roster->group = group.id;
     roster->changed_ms = group.roster_changed_ms = loop_.wall_ms();
@@ -209,6 +257,7 @@ void Coordinator::expire(Group& group) {
       return row.committed_ms <= horizon && !subscribed->contains(row.at.topic) && !unstable.contains(row.at);
     });
   }
+  recount(group);
   if (deserted && group.offsets.empty()) erase(group);
 }
 
@@ -230,6 +279,10 @@ Task<JoinGroupResponse> Coordinator::handle(JoinGroupRequest request, GroupCalle
   const ErrorCode code = request.group_id.empty() ? ErrorCode::invalid_group_id : check_room_for(request.group_id);
   if (code != ErrorCode::none) co_return {.error_code = code, .member_id = request.member_id};
   Group& group = find_or_add(request.group_id);
+  if (!may_grow_by(group.members.growth_by(request, caller))) {
+    settle(group);
+    co_return {.error_code = ErrorCode::policy_violation, .member_id = request.member_id};
+  }
   const std::string nonce = fmt::format("{:016x}{:016x}", loop_.random(), loop_.random());
   co_return co_await await_reply<JoinGroupResponse>(
       group, [&](auto reply) { group.members.join(std::move(request), caller, nonce, loop_.now(), std::move(reply)); });
@@ -243,6 +296,7 @@ ErrorCode no_such_group(const std::string& id) {
 Task<SyncGroupResponse> Coordinator::handle(SyncGroupRequest request, GroupCaller /*caller*/) {
   Group* group = find(request.group_id);
   if (group == nullptr) co_return {.error_code = no_such_group(request.group_id)};
+  if (!may_grow_by(group->members.growth_by(request))) co_return {.error_code = ErrorCode::policy_violation};
   co_return co_await await_reply<SyncGroupResponse>(
       *group, [&](auto reply) { group->members.sync(request, loop_.now(), std::move(reply)); });
 }
@@ -289,14 +343,17 @@ Task<Verdicts> Coordinator::commit(const Request& request, std::int32_t generati
     if (refusal != ErrorCode::none) return refusal;
     std::string metadata = partition.committed_metadata.value_or("");
     if (metadata.size() > limits_.metadata_bytes) return ErrorCode::offset_metadata_too_large;
+    OffsetRow row{.group = request.group_id,
+                  .at = at,
+                  .pending_for = producer_id,
+                  .offset = partition.committed_offset,
+                  .leader_epoch = partition.committed_leader_epoch,
+                  .metadata = std::move(metadata),
+                  .committed_ms = loop_.wall_ms()};
+    if (!may_grow_by(group->offsets.growth_by(row))) return ErrorCode::policy_violation;
     if (transactional) transactions_[producer_id].insert(request.group_id);
-    group->offsets.commit({.group = request.group_id,
-                           .at = at,
-                           .pending_for = producer_id,
-                           .offset = partition.committed_offset,
-                           .leader_epoch = partition.committed_leader_epoch,
-                           .metadata = std::move(metadata),
-                           .committed_ms = loop_.wall_ms()});
+    group->offsets.commit(std::move(row));
+    recount(*group);
     return ErrorCode::none;
   });
   if (group != nullptr) settle(*group);
@@ -325,7 +382,10 @@ Task<Result<>> Coordinator::end_transaction(std::int64_t producer_id, bool commi
   if (const auto ended = transactions_.extract(producer_id)) {
     ending_.insert(producer_id);
     for (const std::string& id : ended.mapped()) {
-      if (Group* group = find(id)) group->offsets.end_transaction(producer_id, committed);
+      Group* group = find(id);
+      if (group == nullptr) continue;
+      group->offsets.end_transaction(producer_id, committed);
+      recount(*group);
     }
   }
   if (!ending_.contains(producer_id)) co_return {};
@@ -337,6 +397,7 @@ Task<Result<>> Coordinator::end_transaction(std::int64_t producer_id, bool commi
 Task<Result<>> Coordinator::forget_topic(std::string topic) {
   for (Group& group : std::views::values(groups_)) {
     group.offsets.erase_if([&](const OffsetRow& row) { return row.at.topic == topic; });
+    recount(group);
   }
   co_return co_await writer_.flush();
 }
@@ -376,13 +437,16 @@ std::vector<OffsetFetchResponse::Topic> Coordinator::fetch(const OffsetFetchRequ
 
 Task<OffsetFetchResponse> Coordinator::handle(OffsetFetchRequest request, GroupCaller caller) {
   OffsetFetchResponse response;
+  AnswerRoom room{limits_.total_bytes};
   if (caller.version < 8) {
     response.topics =
         fetch({.group_id = request.group_id, .topics = std::move(request.topics)}, request.require_stable);
+    response.error_code = room.take(response.topics);
   }
   for (std::set<std::string> seen; const auto& asked : request.groups) {
     if (!seen.insert(asked.group_id).second) continue;
-    response.groups.push_back({.group_id = asked.group_id, .topics = fetch(asked, request.require_stable)});
+    auto& answer = response.groups.emplace_back(asked.group_id, fetch(asked, request.require_stable));
+    answer.error_code = room.take(answer.topics);
   }
   // If this fails, the answer may hold a commit that its sender was told to try again.
   std::ignore = co_await writer_.flush();
@@ -399,6 +463,7 @@ Task<OffsetDeleteResponse> Coordinator::handle(OffsetDeleteRequest request, Grou
     if (!partitions_.exists(at)) return ErrorCode::unknown_topic_or_partition;
     if (subscribed->contains(at.topic)) return ErrorCode::group_subscribed_to_topic;
     group->offsets.erase(at);
+    recount(*group);
     return ErrorCode::none;
   });
   co_await confirm(verdicts);
@@ -418,11 +483,16 @@ Task<ListGroupsResponse> Coordinator::handle(ListGroupsRequest request, GroupCal
 
 Task<DescribeGroupsResponse> Coordinator::handle(DescribeGroupsRequest request, GroupCaller /*caller*/) {
   DescribeGroupsResponse response;
+  AnswerRoom room{limits_.total_bytes};
   for (std::set<std::string> seen; const std::string& id : request.groups) {
     if (!seen.insert(id).second) continue;
     const Group* group = find(id);
-    auto& answer = response.groups.emplace_back(
-        group != nullptr ? group->members.describe() : DescribeGroupsResponse::Group{.group_state = "Dead"});
+    auto& answer = response.groups.emplace_back();
+    if (group == nullptr) {
+      answer.group_state = "Dead";
+    } else if (answer.error_code = room.take(group->members.bytes()); answer.error_code == ErrorCode::none) {
+      answer = group->members.describe();
+    }
     answer.group_id = id;
     if (request.include_authorized_operations) answer.authorized_operations = every_group_operation;
   }

@@ -53,6 +53,8 @@ struct GroupLimits {
   std::size_t name_bytes = 1024;          // Of a group id, an instance id or a protocol's name or type.
   std::size_t member_bytes = 64U << 20U;  // Of all one group's subscriptions together, and of its assignments.
   std::size_t metadata_bytes = 4096;      // Beside one offset.
+  // Of the members and offsets of all groups, and of one answer. More is kept if it was stored before.
+  std::size_t total_bytes = 512U << 20U;
 };
 
 // Coordinates consumer groups by Kafka's classic protocol, and keeps their offsets. It lives on the loop's thread, and

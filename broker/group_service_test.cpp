@@ -207,6 +207,91 @@ TEST_F(Groups, ADeletedTopicsOffsetsGoEvenIfACrashComesBetween) {
   EXPECT_TRUE(rows.empty());
 }
 
+// Each group has one offset, whose metadata is most of its size.
+struct FullGroups : Groups {
+  void SetUp() override {
+    limits.total_bytes = 13'500;
+    crash();
+  }
+  ErrorCode commit_in(const std::string& group, const std::string& topic = "orders") {
+    OffsetCommitRequest request = commit_of(1, topic);
+    request.group_id = group;
+    request.topics[0].partitions[0].committed_metadata = std::string(4000, 'm');
+    return commit(request);
+  }
+  // How many more such groups there is room for.
+  int fill(const std::string& topic = "orders") {
+    int count = 0;
+    while (count < 10 && commit_in(std::to_string(next_group++), topic) == ErrorCode::none) ++count;
+    return count;
+  }
+  JoinGroupResponse join_with(const std::string& group, std::size_t bytes) {
+    return call(JoinGroupRequest{.group_id = group,
+                                 .session_timeout_ms = 10'000,
+                                 .rebalance_timeout_ms = 10'000,
+                                 .group_instance_id = "a",
+                                 .protocol_type = "consumer",
+                                 .protocols = {{"range", Slice(std::string(bytes, 's'))}}});
+  }
+
+  int next_group = 0;
+};
+
+TEST_F(FullGroups, RefuseNewOffsetsAndMembersButLetTheOldOnesGoOn) {
+  EXPECT_EQ(fill(), 3);
+  crash();
+  EXPECT_EQ(commit_in("new"), ErrorCode::policy_violation);
+  EXPECT_EQ(join_with("new", 10).error_code, ErrorCode::policy_violation);
+  EXPECT_EQ(commit_in("0"), ErrorCode::none);
+  EXPECT_EQ(call(ListGroupsRequest{}).groups.size(), 3);
+}
+
+TEST_F(FullGroups, HaveRoomAgainOnceOffsetsAreDeletedOrExpire) {
+  fill();
+  call(DeleteGroupsRequest{.groups_names = {"0"}});
+  EXPECT_EQ(fill("refunds"), 1);
+  EXPECT_TRUE(loop.run(service->forget_topic("orders")));
+  EXPECT_EQ(fill(), 2);
+  loop.run_for(8 * 24h);
+  EXPECT_EQ(fill(), 3);
+}
+
+TEST_F(FullGroups, CountSubscriptionsAndAssignmentsUntilTheirMembersTimeOut) {
+  const JoinGroupResponse joined = join_with("g", 6000);
+  const auto assign = [&](std::size_t bytes) {
+    return call(SyncGroupRequest{.group_id = "g",
+                                 .generation_id = joined.generation_id,
+                                 .member_id = joined.member_id,
+                                 .assignments = {{joined.member_id, Slice(std::string(bytes, 'a'))}}});
+  };
+  EXPECT_EQ(assign(7000).error_code, ErrorCode::policy_violation);
+  EXPECT_EQ(assign(5000).error_code, ErrorCode::none);
+  EXPECT_EQ(fill(), 0);
+  EXPECT_EQ(join_with("g", 6000).error_code, ErrorCode::none);
+  loop.run_for(1min);
+  EXPECT_EQ(fill(), 3);
+}
+
+TEST_F(FullGroups, ThatWereStoredPastTheLimitOpenWholeButAreNotAllInOneAnswer) {
+  limits.total_bytes = 100'000;
+  crash();
+  for (const char* group : {"a", "b"}) {
+    commit_in(group);
+    const JoinGroupResponse joined = join_with(group, 4000);
+    call(SyncGroupRequest{.group_id = group, .generation_id = joined.generation_id, .member_id = joined.member_id});
+  }
+  limits.total_bytes = 6000;
+  crash();
+  const auto described = call(DescribeGroupsRequest{.groups = {"a", "b"}}).groups;
+  EXPECT_EQ(described.at(0).members.size(), 1);
+  EXPECT_EQ(described.at(1).error_code, ErrorCode::message_too_large);
+  EXPECT_EQ(call(DescribeGroupsRequest{.groups = {"b"}}).groups.at(0).members.size(), 1);
+  const auto fetched = call(OffsetFetchRequest{.groups = {{.group_id = "a"}, {.group_id = "b"}}}).groups;
+  EXPECT_EQ(fetched.at(0).topics.size(), 1);
+  EXPECT_EQ(fetched.at(1).error_code, ErrorCode::message_too_large);
+  EXPECT_EQ(call(OffsetFetchRequest{.groups = {{.group_id = "b"}}}).groups.at(0).topics.size(), 1);
+}
+
 TEST_F(Groups, TheStoredFormatIsFixedAndOthersAreReported) {
   const std::string zeros(8, '\0');
   std::string& value = rows["o-1/orders/0/g"];

@@ -210,5 +210,12 @@ TEST_F(NodeTest, KeepsATransactionWholeWhereverItsCommitIsInterrupted) {
   EXPECT_EQ(outcomes.size(), 2U);
 }
 
+TEST_F(NodeTest, AProduceRequestForMorePartitionsThanCanExistWritesNothingAndClosesTheConnection) {
+  ProduceRequest request = produce_request({});
+  request.topic_data[0].partition_data.resize(storage::max_partitions + 1);
+  EXPECT_FALSE(loop_.run(connect()->call(std::move(request), 1min)));
+  EXPECT_EQ(produce().base_offset, 0);
+}
+
 }  // namespace
 }  // namespace antipode::broker

@@ -40,6 +40,13 @@ Slice joined(const protocol::RecordSet& records) {
   return records.head.empty() ? records.body : Slice(std::string(records.head).append(records.body.view()));
 }
 
+// The answer to each entry is many times its size, so their number must be limited too.
+bool names_too_many(const ProduceRequest& request) {
+  std::int64_t entries = 0;
+  for (const auto& topic : request.topic_data) entries += std::max<std::int64_t>(1, std::ssize(topic.partition_data));
+  return entries > storage::max_partitions;
+}
+
 std::optional<Error> first_failure(const ProduceResponse& response) {
   for (const auto& topic : response.responses) {
     for (const auto& partition : topic.partition_responses) {
@@ -97,6 +104,11 @@ void ProduceApi::write_topic(const ProduceRequest::Topic& asked, Work& work) {
 }
 
 Task<ProduceResponse> ProduceApi::handle(ProduceRequest request, Call& call) {
+  if (names_too_many(request)) {
+    call.hang_up = Error{.what = fmt::format("a Produce request names over {} partitions", storage::max_partitions),
+                         .fix = "send smaller requests"};
+    co_return {};
+  }
   Work work{.request = &request, .call = &call};
   work.response.responses.reserve(request.topic_data.size());
   for (const auto& topic : request.topic_data) write_topic(topic, work);
