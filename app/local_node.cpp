@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/log.h"
 #include "net/connection.h"
@@ -25,6 +26,7 @@ std::size_t open_file_limit() {
 Task<Result<std::unique_ptr<broker::Node>>> start_node(net::Runtime& runtime, config::Local local,
                                                        std::filesystem::path data_dir,
                                                        std::function<void(const storage::Store&)> before_cleaning) {
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files then acts as a full disk does.
   broker::NodeOptions options{.local = local, .data_dir = std::move(data_dir)};
   options.store.before_cleaning = std::move(before_cleaning);
   // Half for clients and a quarter for segments. The rest is for segments pinned by replies, and for flows.

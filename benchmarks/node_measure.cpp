@@ -154,7 +154,8 @@ class NodeRun {
       both.push_back((writing + reading) / gigabytes);
     }
     const std::string shape =
-        fmt::format("acks={}{}, {} per batch, codec {}", durability.acks, durability.both_sync ? ", both fsync" : "", workload.records_per_batch, workload.codec);
+        fmt::format("acks={}{}, {} per batch, codec {}", durability.acks, durability.both_sync ? ", both fsync" : "",
+                    workload.records_per_batch, workload.codec);
     note({"CPU-s/GB written, " + shape, settled(written)});
     note({"CPU-s/GB read, " + shape, settled(read), 3});
     note({"CPU-s/GB written and read, " + shape, settled(both)});

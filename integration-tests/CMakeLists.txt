@@ -33,11 +33,13 @@ antipode_suites(integration commands "Daemon;Check;Status;Pause;Usage;BadServer"
 antipode_suites(integration crashes "Crashes;Takeover")
 antipode_suites(integration local-flows "IntoLocal;FromLocal;LocalCrashes")
 antipode_suites(integration local-retention LocalRetention)
+antipode_suites(integration local-full-disk LocalFullDisk)
 antipode_suites(integration demo Demo)
 antipode_suites(integration three-brokers "ThreeBrokers")
 set_tests_properties(integration.three-brokers PROPERTIES RUN_SERIAL ON)
 
 antipode_suites(slow long-waits "LongWaits")
+antipode_suites(slow local-holds LocalHolds)
 antipode_suites(slow old-formats "OldFormats")
 antipode_suites(slow scale "Scale")
 foreach(version 2.8.2 3.9.1)
