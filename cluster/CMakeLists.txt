@@ -1,1 +1,3 @@
-antipode_folder(cluster USES base config protocol net offsets)
+pkg_check_modules(RDKAFKA REQUIRED IMPORTED_TARGET rdkafka)
+
+antipode_folder(cluster USES base config protocol net offsets PRIVATE PkgConfig::RDKAFKA)

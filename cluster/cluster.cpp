@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "net/credentials.h"
+#include "net/refusal.h"
 #include "protocol/cluster_messages.h"
 
 namespace antipode::cluster {
@@ -39,7 +41,9 @@ Metadata to_metadata(protocol::MetadataResponse response) {
 }  // namespace
 
 Cluster::Cluster(Environment environment, config::Cluster config)
-    : environment_(environment), config_(std::move(config)), refreshed_(loop()), tasks_(loop()) {}
+    : environment_(environment), config_(std::move(config)), refreshed_(loop()), tasks_(loop()) {
+  if (config_.tls || config_.sasl) credentials_ = std::make_shared<net::Credentials>(loop(), config_.tls, config_.sasl);
+}
 
 net::Connection& Cluster::connection(const Address& address, Purpose purpose) {
   auto& connection = connections_[{address, purpose}];
@@ -95,8 +99,11 @@ Task<Result<>> Cluster::read_metadata() {
     co_await ended.wait();
   }
   if (answered()) co_return {};
-  Error error = outcomes.front()->error();
-  error.what = fmt::format("cannot reach cluster '{}': {}", name(), error.what);
+  // A broker that turns us away says more than one that is down.
+  const auto refusing = std::ranges::find_if(outcomes, [](const auto& got) { return net::is_refusal(got->error()); });
+  Error error = (refusing != outcomes.end() ? *refusing : outcomes.front())->error();
+  error.what =
+      fmt::format("cannot {} cluster '{}': {}", net::is_refusal(error) ? "log in to" : "reach", name(), error.what);
   co_return fail(error);
 }
 

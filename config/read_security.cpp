@@ -23,9 +23,7 @@ std::filesystem::path optional_path(const Setting& table, std::string_view key) 
 }
 
 std::shared_ptr<const Tls> read_tls_files(const Setting& table, std::string_view ca_key) {
-  for (const std::string_view key : {"key", "key_password"}) {
-    if (table.find(key)) std::ignore = table.require("cert", "'tls'", fmt::format("the certificate for '{}'", key));
-  }
+  if (table.find("key")) std::ignore = table.require("cert", "'tls'", "the key's certificate, as cert");
   auto tls = std::make_shared<Tls>();
   tls->ca = optional_path(table, ca_key);
   tls->cert = optional_path(table, "cert");

@@ -28,7 +28,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-Result<std::string> read_text(const std::filesystem::path& file, std::size_t max_kib) {
+Result<std::string> read_bytes(const std::filesystem::path& file, std::size_t max_kib) {
   const std::size_t max_bytes = max_kib * 1024;
   std::string text(max_bytes + 1, '\0');
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream{std::fopen(file.c_str(), "rb"), &std::fclose};
@@ -41,6 +41,13 @@ Result<std::string> read_text(const std::filesystem::path& file, std::size_t max
     return fail(fmt::format("{} is larger than the limit of {} KiB", file.string(), max_kib),
                 "check that this is the right file");
   }
+  return text;
+}
+
+Result<std::string> read_text(const std::filesystem::path& file, std::size_t max_kib) {
+  const auto bytes = read_bytes(file, max_kib);
+  if (!bytes) return fail(bytes.error());
+  const std::string& text = *bytes;
   if (text.contains('\0')) {
     return fail(fmt::format("{} is UTF-16 or binary, not UTF-8 text", file.string()), "save it as UTF-8");
   }

@@ -10,7 +10,9 @@
 
 namespace antipode::config {
 
-// The content of a UTF-8 file, without its byte-order mark. Reads no further than `max_kib`.
+// Reads no further than `max_kib`.
+Result<std::string> read_bytes(const std::filesystem::path& file, std::size_t max_kib);
+// The content of a UTF-8 file, without its byte-order mark.
 Result<std::string> read_text(const std::filesystem::path& file, std::size_t max_kib);
 
 [[nodiscard]] std::string_view trim(std::string_view text);
