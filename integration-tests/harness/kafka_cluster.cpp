@@ -118,8 +118,7 @@ Properties KafkaCluster::quorum_properties(int id) const {
 Properties KafkaCluster::broker_properties(int id) const {
   const std::string replicas = std::to_string(std::min(size(), 3));
   const std::string in_sync = size() < 3 ? "1" : "2";
-  Properties properties = options_.properties;
-  properties.merge(quorum_properties(id));
+  Properties properties = quorum_properties(id);
   properties.insert({{"advertised.listeners", "PLAINTEXT://" + nodes_.at(id).port.address()},
                      {"log.dirs", file(id, "data")},
                      {"auto.create.topics.enable", "false"},
@@ -136,6 +135,10 @@ Properties KafkaCluster::broker_properties(int id) const {
                      {"log.cleaner.backoff.ms", "200"},
                      {"log.cleaner.dedupe.buffer.size", "8388608"},
                      {"log.segment.delete.delay.ms", "1000"}});
+  // A value that starts with a comma adds to a list of ours.
+  for (const auto& [key, value] : options_.properties) {
+    properties[key] = value.starts_with(',') ? properties[key] + value : value;
+  }
   return properties;
 }
 
