@@ -322,20 +322,21 @@ TEST_F(Storage, AnIdleStoreKeepsNoSpareJournal) {
   EXPECT_THAT(disk->list("/data/journal"), IsEmpty());
 }
 
+// Each answer is followed by a request, and those come one by one.
+Task<> produce(Loop& loop, Log& to, Time& line_free) {
+  for (int i = 0; i < 1000; ++i) {
+    line_free = std::max(line_free, loop.now()) + 1us;
+    co_await loop.sleep(line_free - loop.now());
+    EXPECT_TRUE(co_await to.wait_durable(to.append(one())->end_offset));
+  }
+}
+
 TEST_F(Storage, APipeliningProducersRequestsComeToShareOneSync) {
   create({}, 5);
   Time line_free;
-  // Each answer is followed by a request, and those come one by one.
-  const auto produce = [&](Log& to) -> Task<> {
-    for (int i = 0; i < 1000; ++i) {
-      line_free = std::max(line_free, loop.now()) + 1us;
-      co_await loop.sleep(line_free - loop.now());
-      EXPECT_TRUE(co_await to.wait_durable(to.append(one())->end_offset));
-    }
-  };
   const auto before = disk->syncs;
   TaskGroup requests(loop);
-  for (int partition = 0; partition < 5; ++partition) requests.spawn(produce(log(partition)));
+  for (int partition = 0; partition < 5; ++partition) requests.spawn(produce(loop, log(partition), line_free));
   loop.run(requests.join());
   EXPECT_LT(disk->syncs - before, 1300);
 }
