@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "protocol/acl_messages.h"
 #include "protocol/cluster_messages.h"
 #include "protocol/group_messages.h"
 #include "protocol/log_messages.h"
@@ -13,14 +14,14 @@
 namespace antipode::protocol {
 
 using AllRequests =
-    ::testing::Types<ProduceRequest, FetchRequest, ListOffsetsRequest, ApiVersionsRequest, MetadataRequest,
-                     CreateTopicsRequest, CreatePartitionsRequest, DescribeConfigsRequest, SaslHandshakeRequest,
-                     SaslAuthenticateRequest, IncrementalAlterConfigsRequest, FindCoordinatorRequest, ListGroupsRequest,
-                     OffsetFetchRequest, OffsetCommitRequest, JoinGroupRequest, SyncGroupRequest, HeartbeatRequest,
-                     LeaveGroupRequest, DescribeGroupsRequest, DeleteGroupsRequest, TxnOffsetCommitRequest,
-                     OffsetDeleteRequest, InitProducerIdRequest, AddPartitionsToTxnRequest, EndTxnRequest,
-                     AddOffsetsToTxnRequest, AlterConfigsRequest, DeleteTopicsRequest, OffsetForLeaderEpochRequest,
-                     DeleteRecordsRequest>;
+    ::testing::Types<DescribeAclsRequest, CreateAclsRequest, DeleteAclsRequest, ProduceRequest, FetchRequest,
+                     ListOffsetsRequest, ApiVersionsRequest, MetadataRequest, CreateTopicsRequest,
+                     CreatePartitionsRequest, DescribeConfigsRequest, SaslHandshakeRequest, SaslAuthenticateRequest,
+                     IncrementalAlterConfigsRequest, FindCoordinatorRequest, ListGroupsRequest, OffsetFetchRequest,
+                     OffsetCommitRequest, JoinGroupRequest, SyncGroupRequest, HeartbeatRequest, LeaveGroupRequest,
+                     DescribeGroupsRequest, DeleteGroupsRequest, TxnOffsetCommitRequest, OffsetDeleteRequest,
+                     InitProducerIdRequest, AddPartitionsToTxnRequest, EndTxnRequest, AddOffsetsToTxnRequest,
+                     AlterConfigsRequest, DeleteTopicsRequest, OffsetForLeaderEpochRequest, DeleteRecordsRequest>;
 
 struct ApiNames {
   template <class Request>
