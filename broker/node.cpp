@@ -1,5 +1,6 @@
 #include "broker/node.h"
 
+#include "broker/acl_store.h"
 #include "broker/configs_api.h"
 #include "broker/fetch_api.h"
 #include "broker/mirror_api.h"
@@ -17,7 +18,7 @@ namespace {
 class Services {
  public:
   Services(Loop& loop, const NodeOptions& options, const Catalog& catalog, Table& transactions,
-           std::unique_ptr<GroupService> groups)
+           std::unique_ptr<GroupService> groups, Table* acls, net::SaslServer sasl)
       : groups_(std::move(groups)),
         coordinator_(loop, catalog.store(), transactions, *groups_),
         produce_(loop, catalog, coordinator_),
@@ -27,11 +28,17 @@ class Services {
         topics_(loop, catalog, *groups_, options.local.advertise),
         configs_(loop, catalog),
         transactions_(catalog, coordinator_, *groups_),
+        acls_(loop, acls),
+        authoriser_(loop, acls_, options.local.super_users),
+        logins_(loop, std::move(sasl), options.login_session),
+        router_(options.local.authenticates() ? std::optional(Guard{logins_, authoriser_, catalog}) : std::nullopt),
         server_(loop, router_, options.limits) {
     add_routes();
   }
 
-  Result<> recover() { return coordinator_.recover(); }
+  Result<> recover() {
+    return acls_.load().and_then([this] { return coordinator_.recover(); });
+  }
   net::Server& server() { return server_; }
 
  private:
@@ -41,9 +48,9 @@ class Services {
     // Older librdkafka turns compression off unless Produce is listed from version 0, so Kafka does the same.
     router_.add_all<ProduceRequest>(
         produce_, {.manner = net::Manner::overlapping, .max_bytes = max_request_bytes, .advertise_from = 0});
-    router_.add_all<OpenMirrorRequest>(mirror_, {.trusted_only = true});
-    router_.add_all<AppendMirrorRequest>(
-        mirror_, {.manner = net::Manner::overlapping, .trusted_only = true, .max_bytes = net::max_frame_bytes});
+    router_.add_for<Audience::trusted, OpenMirrorRequest>(mirror_);
+    router_.add_for<Audience::trusted, AppendMirrorRequest>(
+        mirror_, {.manner = net::Manner::overlapping, .max_bytes = net::max_frame_bytes});
     router_.add_all<FetchRequest>(fetch_, waiting);
     router_.add_all<ListOffsetsRequest, OffsetForLeaderEpochRequest, DeleteRecordsRequest>(offsets_);
     router_.add_all<MetadataRequest, FindCoordinatorRequest>(topics_);
@@ -51,6 +58,7 @@ class Services {
     router_.add_all<DescribeConfigsRequest, AlterConfigsRequest, IncrementalAlterConfigsRequest>(configs_);
     router_.add_all<InitProducerIdRequest, AddPartitionsToTxnRequest, EndTxnRequest>(transactions_);
     router_.add_all<AddOffsetsToTxnRequest, TxnOffsetCommitRequest>(transactions_);
+    router_.add_all<DescribeAclsRequest, CreateAclsRequest, DeleteAclsRequest>(acls_);
     add_group_routes<JoinGroupRequest, SyncGroupRequest>({.manner = waiting.manner, .max_bytes = max_request_bytes});
     add_group_routes<HeartbeatRequest, LeaveGroupRequest, ListGroupsRequest, DescribeGroupsRequest>({});
     add_group_routes<OffsetCommitRequest, OffsetFetchRequest, OffsetDeleteRequest, DeleteGroupsRequest>({});
@@ -73,6 +81,9 @@ class Services {
   TopicsApi topics_;
   ConfigsApi configs_;
   TransactionApi transactions_;
+  AclStore acls_;
+  Authoriser authoriser_;
+  Logins logins_;
   Router router_;
   net::Server server_;
 };
@@ -87,14 +98,19 @@ class LocalNode final : public Node {
         network_(loop, [this](const net::Accept& accept) { serve(accept, true); }) {}
 
   Task<Result<>> recover() {
-    for (const auto& [name, table] : {std::pair("groups", &groups_), std::pair("transactions", &transactions_)}) {
+    auto sasl = net::SaslServer::make(options_.local.users, options_.local.keytab);
+    if (!sasl) co_return fail(sasl.error());
+    std::vector tables{std::pair("groups", &groups_), std::pair("transactions", &transactions_)};
+    if (options_.local.authenticates()) tables.emplace_back("acls", &acls_);
+    for (const auto& [name, table] : tables) {
       auto opened = co_await Table::open(loop_, *store_, name);
       if (!opened) co_return fail(opened.error());
       *table = std::move(*opened);
     }
     auto groups = open_group_service(loop_, *groups_, catalog_);
     if (!groups) co_return fail(groups.error());
-    services_ = std::make_unique<Services>(loop_, options_, catalog_, *transactions_, std::move(*groups));
+    services_ = std::make_unique<Services>(loop_, options_, catalog_, *transactions_, std::move(*groups), acls_.get(),
+                                           std::move(*sasl));
     co_return services_->recover();
   }
 
@@ -128,6 +144,7 @@ class LocalNode final : public Node {
   Catalog catalog_;
   std::unique_ptr<Table> groups_;
   std::unique_ptr<Table> transactions_;
+  std::unique_ptr<Table> acls_;  // Null while authentication is off.
   net::InProcessNetwork network_;
   std::unique_ptr<Services> services_;
   std::vector<std::shared_ptr<void>> listeners_;
@@ -136,6 +153,7 @@ class LocalNode final : public Node {
 }  // namespace
 
 Task<Result<std::unique_ptr<Node>>> Node::open(Loop& loop, NodeOptions options) {
+  options.limits.frame_bytes = max_request_bytes;
   options.store.folder = options.data_dir / "logs";
   options.store.defaults.insert(options.local.topic_config.begin(), options.local.topic_config.end());
   auto store = co_await storage::Store::open(loop, options.store);

@@ -19,6 +19,7 @@ struct NodeOptions {
   config::Local local;
   std::filesystem::path data_dir;  // The caller holds its lock.
   net::ServerLimits limits;
+  Duration login_session = 1h;  // After this, a SASL client must log in again.
   storage::StoreOptions store;  // Its folder and defaults are filled in from the above.
 };
 

@@ -6,15 +6,17 @@ namespace antipode::broker {
 
 using protocol::ApiVersionsRequest;
 
-Router::Router() {
-  add<ApiVersionsRequest>(
+Router::Router(std::optional<Guard> guard) : guard_(guard) {
+  if (guard)
+    add_for<Audience::anyone, protocol::SaslHandshakeRequest, protocol::SaslAuthenticateRequest>(guard->logins);
+  add<ApiVersionsRequest, Audience::anyone>(
       [this](const ApiVersionsRequest& /*request*/, const Call& call) { return versions(call.peer->trusted); });
 }
 
 protocol::ApiVersionsResponse Router::versions(bool trusted) const {
   protocol::ApiVersionsResponse response;
   for (const auto& [key, route] : routes_) {
-    if (route.options.trusted_only && !trusted) continue;
+    if (route.audience == Audience::trusted && !trusted) continue;
     response.api_keys.push_back({.api_key = key,
                                  .min_version = route.options.advertise_from.value_or(route.api.versions.min),
                                  .max_version = route.api.versions.max});
@@ -28,14 +30,23 @@ net::Manner Router::manner(const protocol::Frame& request) const {
 }
 
 Task<Result<net::Reply>> Router::answer(protocol::Frame request, net::Peer& peer) {
+  if (guard_ && Logins::expects_bare_token(peer)) {
+    co_return co_await guard_->logins.answer_bare_token(std::move(request.front()), peer);
+  }
   const auto header = protocol::peek_request(request.front());
   if (!header) co_return fail(header.error());
   const auto found = routes_.find(header->api_key);
-  if (found == routes_.end() || (found->second.options.trusted_only && !peer.trusted)) {
+  if (found == routes_.end() || (found->second.audience == Audience::trusted && !peer.trusted)) {
+    if (header->api_key == protocol::SaslHandshakeRequest::api.key) {
+      co_return fail("it wants to log in, and authentication is off", "set users or keytab under [local]");
+    }
     co_return fail(fmt::format("local logs do not serve API key {}", header->api_key),
                    "use a client that asks for versions first");
   }
   const Route& route = found->second;
+  if (guard_ && !peer.trusted) {
+    if (const auto admitted = guard_->logins.admit(peer, route.api); !admitted) co_return fail(admitted.error());
+  }
   if (route.api.key == ApiVersionsRequest::api.key && !route.api.versions.contains(header->version)) {
     // Clients open with their newest version, and learn ours from this answer.
     protocol::ApiVersionsResponse response = versions(peer.trusted);

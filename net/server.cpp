@@ -16,10 +16,25 @@ class Server::Session final : public Channel::Listener {
         channel_(accept(*this)),
         peer_{.host = channel_->peer_host(), .trusted = trusted, .takes_files = channel_->sends_files()},
         closing_(server.loop_),
-        handlers_(server.loop_) {}
+        handlers_(server.loop_) {
+    if (trusted || !server.service_.wants_logins()) return;
+    if (server.strangers_.size() >= server.limits_.strangers) {
+      server.strangers_.front()->turn_away("too many connections have yet to log in, and it is the oldest");
+    }
+    stranger_ = server.strangers_.insert(server.strangers_.end(), this);
+    channel_->limit_frames(server.limits_.stranger_frame_bytes);
+  }
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() override { leave_strangers(); }
 
   // Ends once the connection has closed and the requests that must finish have.
   Task<> run() {
+    if (stranger_) {
+      co_await closing_.wait_for(server_.limits_.stranger_time, [this] { return !channel_ || !stranger_; });
+      if (channel_ && stranger_)
+        turn_away(fmt::format("it has not logged in within {} s", server_.limits_.stranger_time / 1s));
+    }
     std::uint64_t seen = 0;
     while (channel_) {
       co_await closing_.wait_for(server_.limits_.idle);
@@ -40,9 +55,24 @@ class Server::Session final : public Channel::Listener {
     std::optional<Result<Reply>> reply;
   };
 
+  void leave_strangers() {
+    if (stranger_) server_.strangers_.erase(*stranger_);
+    stranger_.reset();
+  }
+
+  void turn_away(std::string reason) {
+    leave_strangers();
+    if (channel_)
+      on_close({.what = std::move(reason), .fix = "if it is a client, give it SASL settings or a certificate"});
+  }
+
   void on_frame(Slice frame) override { on_pieces({std::move(frame)}); }
 
   void on_pieces(protocol::Frame pieces) override {
+    if (!std::exchange(heard_, true)) {
+      peer_.encrypted = channel_->encrypted();
+      peer_.certificate_name = channel_->peer_certificate_name();
+    }
     Request& request = requests_.emplace_back();
     for (const Slice& piece : pieces) request.size += piece.size();
     request.manner = server_.service_.manner(pieces);
@@ -65,7 +95,9 @@ class Server::Session final : public Channel::Listener {
     pumping_ = false;
     const ServerLimits& limits = server_.limits_;
     if (channel_) {
-      channel_->set_reading(requests_.size() < limits.queued_requests && bytes_unanswered_ < limits.queued_bytes);
+      channel_->set_reading(stranger_
+                                ? requests_.empty()
+                                : requests_.size() < limits.queued_requests && bytes_unanswered_ < limits.queued_bytes);
     } else {
       closing_.notify();
     }
@@ -74,12 +106,17 @@ class Server::Session final : public Channel::Listener {
   [[nodiscard]] bool may_start() const {
     if (started_ == requests_.size()) return false;
     const bool overlaps = requests_[started_].manner == Manner::overlapping;
-    if (channel_ ? channel_->bytes_unsent() >= server_.limits_.queued_bytes : !overlaps) return false;
+    const std::size_t room = stranger_ ? server_.limits_.stranger_frame_bytes : server_.limits_.queued_bytes;
+    if (channel_ ? channel_->bytes_unsent() >= room : !overlaps) return false;
     return started_ == 0 || (overlaps && requests_.front().manner == Manner::overlapping);
   }
 
   Task<> handle(Request& request) {
     request.reply = co_await server_.service_.answer(std::move(request.pieces), peer_);
+    if (stranger_ && !peer_.principal.empty()) {
+      leave_strangers();
+      if (channel_) channel_->limit_frames(server_.limits_.frame_bytes);
+    }
     pump();
   }
 
@@ -112,6 +149,8 @@ class Server::Session final : public Channel::Listener {
   std::size_t bytes_unanswered_ = 0;
   std::uint64_t bytes_queued_ever_ = 0;
   bool pumping_ = false;
+  bool heard_ = false;
+  std::optional<std::list<Session*>::iterator> stranger_;  // Until it has logged in.
   Signal closing_;
   TaskGroup handlers_;
 };

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,7 +18,14 @@ struct Peer {
   std::string host;      // Empty unless it came over a network.
   bool trusted = false;  // It is the daemon itself, or the daemon's owner.
   bool takes_files = false;
-  std::shared_ptr<void> memory;  // Whatever the service wants to keep until the connection closes.
+  bool encrypted = false;
+  std::optional<std::string> certificate_name;  // The subject of its verified certificate.
+
+  // The rest is the service's, until the connection closes.
+  std::string principal;  // Who has logged in, such as "User:alice".
+  std::shared_ptr<void> login;
+  std::shared_ptr<void> memory;
+  std::uint64_t memory_revision = 0;  // Of the rights under which `memory` was made.
 };
 
 struct Reply {
@@ -36,6 +45,8 @@ class Service {
   virtual ~Service() = default;
   // A request comes without its length prefix, in one piece unless it was sent within this process.
   [[nodiscard]] virtual Manner manner(const protocol::Frame& request) const = 0;
+  // Whether a peer that is not trusted is a stranger until `answer` has given it a principal.
+  [[nodiscard]] virtual bool wants_logins() const { return false; }
   // An error is logged, and closes the connection.
   virtual Task<Result<Reply>> answer(protocol::Frame request, Peer& peer) = 0;
 };
@@ -46,6 +57,11 @@ struct ServerLimits {
   // A connection is not read while it has this much unanswered, and starts nothing while this much is unsent.
   std::size_t queued_requests = 256;
   std::size_t queued_bytes = std::size_t{8} << 20U;
+  std::size_t frame_bytes = max_frame_bytes;
+
+  std::size_t strangers = 1024;  // One more closes the oldest.
+  Duration stranger_time = 10s;
+  std::size_t stranger_frame_bytes = std::size_t{64} << 10U;  // Room for a Kerberos ticket that lists many groups.
 };
 
 // Answers each connection's requests in the order of their arrival. Destroying it closes them all.
@@ -66,6 +82,7 @@ class Server {
   Service& service_;
   ServerLimits limits_;
   std::size_t counted_ = 0;
+  std::list<Session*> strangers_;  // Oldest first.
   Time quiet_until_;
   TaskGroup sessions_;
 };
