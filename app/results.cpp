@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "app/rights_output.h"
+
 namespace antipode::app {
 namespace {
 
@@ -106,6 +108,7 @@ Json to_json(const config::Flow& flow, const mirror::CheckReport& report) {
           {"guarantee", "each committed record arrives once and in order, for readers at any isolation level"},
           {"problems", list_of(report.problems)},
           {"warnings", report.warnings},
+          {"rights", rights_json(report.rights)},
           {"topics", list_of(report.topics,
                              [](const Item& topic) {
                                return Json{{"name", topic.name},

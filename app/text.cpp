@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "app/rights_output.h"
 #include "base/printable.h"
 
 namespace antipode::app {
@@ -115,9 +116,11 @@ std::string flow_check_text(const Json& flow) {
                  return Row{show(topic["name"]), topic["mirrored"] == true ? show(topic["target_topic"]) : "-",
                             show(topic["reason"])};
                }) +
-         table({"GROUP", "FOLLOWS", "WHY"}, flow["groups"], [](const Json& group) {
-           return Row{show(group["name"]), group["synced"] == true ? "yes" : "no", show(group["reason"])};
-         });
+         table({"GROUP", "FOLLOWS", "WHY"}, flow["groups"],
+               [](const Json& group) {
+                 return Row{show(group["name"]), group["synced"] == true ? "yes" : "no", show(group["reason"])};
+               }) +
+         rights_text(flow);
 }
 
 std::string local_text(const Json& node) {

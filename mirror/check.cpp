@@ -26,7 +26,12 @@ class Checker {
     const auto attached = co_await flow_.attach(Flow::Access::read);
     if (flow_.source_away()) note(*flow_.source_away(), Side::source);
     if (!attached) note(attached.error(), flow_.side_of(attached.error()));
-    if (!report_.problems.empty()) co_return std::move(report_);
+    if (!report_.problems.empty()) {
+      const bool journal_denied =
+          !attached && !flow_.source_away() && is_denial(protocol::ErrorCode{attached.error().code});
+      if (journal_denied) co_await add_rights(scope_of(flow_));
+      co_return std::move(report_);
+    }
 
     co_await plan();
     co_await check_reading();
@@ -34,6 +39,7 @@ class Checker {
     co_await check_fence();
     co_await check_mirrors();
     co_await check_groups();
+    co_await add_rights(planned_scope());
     for (const auto& [id, problem] : flow_.state().problems) {
       const offsets::TopicRecord* topic = flow_.state().topics.get(id.topic);
       if (topic != nullptr && mirrored_.contains(topic->name)) note(problem, {topic->name, id.partition});
@@ -181,6 +187,25 @@ class Checker {
       }
       report_.groups.push_back(std::move(item));
     }
+  }
+
+  [[nodiscard]] RightsScope planned_scope() const {
+    RightsScope scope;
+    for (const auto& [name, plan] : mirrored_) scope.topics[name] = plan.record.target_name;
+    for (const CheckReport::Item& group : report_.groups) {
+      if (group.chosen) scope.groups.insert(group.name);
+    }
+    return scope;
+  }
+
+  Task<> add_rights(RightsScope scope) {
+    RightsReport rights = co_await check_rights(flow_, std::move(scope));
+    // It names each missing right once, where the steps above have met it for every partition.
+    const auto denial = [](const offsets::Notice& notice) { return notice.cause == "not_authorized"; };
+    if (std::ranges::any_of(rights.missing, denial)) std::erase_if(report_.problems, denial);
+    for (const offsets::Notice& notice : rights.missing) note(notice);
+    report_.warnings.append_range(rights.warnings);
+    report_.rights = std::move(rights);
   }
 
   Flow& flow_;

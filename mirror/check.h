@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "mirror/flow.h"
+#include "mirror/rights.h"
 
 namespace antipode::mirror {
 
@@ -18,6 +20,7 @@ struct CheckReport {
   std::vector<std::string> warnings;
   std::vector<Item> topics;
   std::vector<Item> groups;
+  std::optional<RightsReport> rights;  // If both clusters were reached. Its findings are among the above.
 };
 
 // Tries what the flow would do, as far as that can be done without writing. `flow` is not attached yet.

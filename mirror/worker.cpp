@@ -62,6 +62,7 @@ Task<> Worker::keep_topics() {
       co_await loop.sleep(backoff.next(loop.now()) / 4);
       continue;
     }
+    if (pass.topics) pass.notices.append_range(co_await acl_sync_.pass());
     settled_in_ = true;
     report(std::move(pass.notices));
     co_await command_given_.wait_for(topic_period);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cluster/lease.h"
+#include "mirror/acl_sync.h"
 #include "mirror/copier.h"
 #include "mirror/flow.h"
 #include "mirror/group_sync.h"
@@ -50,6 +51,7 @@ class Worker {
   Survey survey_;
   Copier copier_;
   GroupSync group_sync_;
+  AclSync acl_sync_{flow_};
   Result<> last_group_pass_;
   Time groups_fine_at_;
   Signal topics_changed_;
