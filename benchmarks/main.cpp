@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "benchmarks/console.h"
+#include "benchmarks/failover_benchmark.h"
 #include "benchmarks/mirror_benchmark.h"
 #include "benchmarks/node_benchmark.h"
 #include "benchmarks/workload.h"
@@ -44,25 +45,39 @@ void add_node_options(CLI::App& app, NodeOptions& options) {
   app.add_flag("--cpu-only", options.cpu_only, "Measure only the CPU per GB");
 }
 
+void add_failover_options(CLI::App& app, FailoverOptions& options) {
+  app.add_option("--group-widths", options.group_widths, "Partitions that each group reads (default: 10,1000)")
+      ->delimiter(',')
+      ->check(CLI::Range(1, failover_partitions));
+  app.add_option("--commit-seconds", options.commit_seconds, "How long the groups commit before the source dies")
+      ->capture_default_str()
+      ->check(CLI::Range(1, 3600));
+}
+
 }  // namespace
 }  // namespace antipode::benchmarks
 
 int main(int argc, char** argv) {
   using namespace antipode::benchmarks;
-  CLI::App app("Compares Antipode's mirror with MirrorMaker 2 (MM2) and its node with Kafka's, and prints Markdown.");
+  CLI::App app("Measures the mirror beside MirrorMaker 2 (MM2), a node beside Kafka's, and failover. Prints Markdown.");
   app.footer("Example: antipode_bench --only mirror -w lz4 -c antipode --binary ./before --binary ./after --repeats 5");
   std::string only;
-  app.add_option("--only", only, "Run one of the two parts")->check(CLI::IsMember({"mirror", "node"}));
+  app.add_option("--only", only, "Run one part")->check(CLI::IsMember({"mirror", "node", "failover"}));
   MirrorOptions mirror;
   add_mirror_options(*app.add_option_group("mirror"), mirror);
   NodeOptions node;
   add_node_options(*app.add_option_group("node"), node);
+  FailoverOptions failover;
+  add_failover_options(*app.add_option_group("failover"), failover);
   CLI11_PARSE(app, argc, argv);
   catch_interrupts();
+  const auto chosen = [&](std::string_view part) { return only.empty() || only == part; };
   try {
-    const bool mirrored = only == "node" || run_mirror_benchmark(mirror);
+    const bool mirrored = !chosen("mirror") || run_mirror_benchmark(mirror);
     if (only.empty()) fmt::print("\n");
-    const bool served = only == "mirror" || run_node_benchmark(node);
+    const bool served = !chosen("node") || run_node_benchmark(node);
+    if (only.empty()) fmt::print("\n");
+    if (chosen("failover")) run_failover_benchmark(failover);
     return mirrored && served ? 0 : 1;
   } catch (const std::exception& failure) {
     fmt::println(stderr, "error: {}", failure.what());

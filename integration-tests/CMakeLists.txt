@@ -1,8 +1,12 @@
 add_subdirectory(harness)
 
+add_library(antipode_scenario STATIC samples.cpp scenario.cpp traffic.cpp)
+target_link_libraries(antipode_scenario PUBLIC antipode_harness GTest::gmock GTest::gtest_main)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(samples|scenario|traffic)\\.cpp$")
 add_executable(integration_test ${sources})
-target_link_libraries(integration_test PRIVATE antipode_harness GTest::gmock GTest::gtest_main)
+target_link_libraries(integration_test PRIVATE antipode_scenario)
 
 set(locations ANTIPODE_KAFKA_JARS_TOOL=${PROJECT_SOURCE_DIR}/tools/kafka-jars)
 if(TARGET antipode)
@@ -24,6 +28,7 @@ function(antipode_suites label name suites)
 endfunction()
 
 add_subdirectory(clients)
+add_subdirectory(failover)
 
 antipode_suites(integration harness "Checker;Harness")
 antipode_suites(integration copying "Copying;StrictTarget;Load")
