@@ -42,7 +42,7 @@ Metadata to_metadata(protocol::MetadataResponse response) {
 
 Cluster::Cluster(Environment environment, config::Cluster config)
     : environment_(environment), config_(std::move(config)), refreshed_(loop()), tasks_(loop()) {
-  if (config_.tls || config_.sasl) credentials_ = std::make_shared<net::Credentials>(loop(), config_.tls, config_.sasl);
+  if (config_.tls || config_.sasl) credentials_ = net::Credentials::shared(loop(), config_.tls, config_.sasl);
 }
 
 net::Connection& Cluster::connection(const Address& address, Purpose purpose) {

@@ -54,7 +54,8 @@ offsets::Notice notice_of(const Error& error, Side side) {
   const std::string_view name = side == Side::source ? "source" : "target";
   const auto fix_or = [&](const std::string& usual) { return error.fix.empty() ? usual : error.fix; };
   const std::string message = error.where.empty() ? error.what : fmt::format("{}: {}", error.where, error.what);
-  if (protocol::is_denial(static_cast<protocol::ErrorCode>(error.code))) {
+  if (const auto code = static_cast<protocol::ErrorCode>(error.code);
+      protocol::is_denial(code) || code == protocol::ErrorCode::sasl_authentication_failed) {
     return {"not_authorized", message, fix_or(fmt::format("grant that right on the {}", name))};
   }
   if (error.code != 0 && error.outcome == Outcome::refused) {

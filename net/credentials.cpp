@@ -1,19 +1,32 @@
 #include "net/credentials.h"
 
+#include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "net/scram.h"
 
 namespace antipode::net {
 
-Credentials::Credentials(Loop& loop, const std::shared_ptr<const config::Tls>& tls,
-                         std::shared_ptr<const config::Sasl> sasl)
+Credentials::Credentials(Loop& loop, std::shared_ptr<const config::Tls> tls, std::shared_ptr<const config::Sasl> sasl)
     : loop_(loop),
-      tls_(tls ? std::make_shared<TlsContext>(*tls, TlsContext::Role::client) : nullptr),
+      tls_settings_(std::move(tls)),
+      tls_(tls_settings_ ? std::make_shared<TlsContext>(*tls_settings_, TlsContext::Role::client) : nullptr),
       sasl_(std::move(sasl)),
       tokens_([this](WallTime now) { return fetch_token(sasl_->oauth, now); }),
       tickets_(sasl_ ? sasl_->kerberos : config::Kerberos{}),
       offloaded_(loop) {}
+
+std::shared_ptr<Credentials> Credentials::shared(Loop& loop, const std::shared_ptr<const config::Tls>& tls,
+                                                 const std::shared_ptr<const config::Sasl>& sasl) {
+  thread_local std::vector<std::shared_ptr<Credentials>> known;
+  std::erase_if(known,
+                [](const auto& each) { return each->tls_settings_.use_count() <= 1 && each->sasl_.use_count() <= 1; });
+  const auto found = std::ranges::find_if(known, [&](const auto& each) {
+    return &each->loop_ == &loop && each->tls_settings_ == tls && each->sasl_ == sasl;
+  });
+  return found != known.end() ? *found : known.emplace_back(std::make_shared<Credentials>(loop, tls, sasl));
+}
 
 Result<Credentials::Password> Credentials::password() const {
   auto user = sasl_->username.reveal();

@@ -26,7 +26,12 @@ class Credentials : public std::enable_shared_from_this<Credentials> {
   };
 
   // Either may be null. Reads nothing yet.
-  Credentials(Loop& loop, const std::shared_ptr<const config::Tls>& tls, std::shared_ptr<const config::Sasl> sasl);
+  Credentials(Loop& loop, std::shared_ptr<const config::Tls> tls, std::shared_ptr<const config::Sasl> sasl);
+
+  // The same object for as long as these settings exist, so that flows share a token, and one that starts again finds
+  // the token that it gave up waiting for. Call it on the loop's thread.
+  static std::shared_ptr<Credentials> shared(Loop& loop, const std::shared_ptr<const config::Tls>& tls,
+                                             const std::shared_ptr<const config::Sasl>& sasl);
 
   [[nodiscard]] const std::shared_ptr<TlsContext>& tls() const { return tls_; }
   [[nodiscard]] const config::Sasl* sasl() const { return sasl_.get(); }
@@ -49,6 +54,7 @@ class Credentials : public std::enable_shared_from_this<Credentials> {
 
  private:
   Loop& loop_;
+  std::shared_ptr<const config::Tls> tls_settings_;
   std::shared_ptr<TlsContext> tls_;
   std::shared_ptr<const config::Sasl> sasl_;
   std::atomic<bool> refused_ = false;

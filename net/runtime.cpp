@@ -19,6 +19,7 @@
 
 #include "base/log.h"
 #include "net/stream.h"
+#include "net/tls.h"
 
 namespace antipode::net {
 namespace {
@@ -44,8 +45,14 @@ Result<> with_local_endpoint(const std::filesystem::path& socket, Use use) {
 
 class Acceptor : public std::enable_shared_from_this<Acceptor> {
  public:
-  Acceptor(asio::io_context& io, std::size_t max_frame_size, std::function<void(const Accept&)> on_connection)
-      : io_(io), acceptor_(io), pause_(io), max_frame_size_(max_frame_size), on_connection_(std::move(on_connection)) {
+  Acceptor(asio::io_context& io, std::shared_ptr<TlsContext> tls, std::size_t max_frame_size,
+           std::function<void(const Accept&)> on_connection)
+      : io_(io),
+        acceptor_(io),
+        pause_(io),
+        tls_(std::move(tls)),
+        max_frame_size_(max_frame_size),
+        on_connection_(std::move(on_connection)) {
     std::ignore = std::signal(SIGPIPE, SIG_IGN);  // sendfile has no flag to suppress it.
   }
 
@@ -90,8 +97,9 @@ class Acceptor : public std::enable_shared_from_this<Acceptor> {
         self->accept_later(error);
         return;
       }
+      if (self->tls_) std::ignore = self->tls_->refresh();  // It has succeeded once, so it cannot fail.
       self->on_connection_([&](Channel::Listener& listener) {
-        return adopt_stream(self->io_, socket.release(), self->max_frame_size_, listener);
+        return adopt_stream(self->io_, socket.release(), self->tls_.get(), self->max_frame_size_, listener);
       });
       self->accept();
     });
@@ -109,6 +117,7 @@ class Acceptor : public std::enable_shared_from_this<Acceptor> {
   asio::io_context& io_;
   asio::basic_socket_acceptor<Generic, asio::io_context::executor_type> acceptor_;
   asio::steady_timer pause_;
+  std::shared_ptr<TlsContext> tls_;
   std::size_t max_frame_size_;
   std::function<void(const Accept&)> on_connection_;
 };
@@ -132,14 +141,21 @@ class AsioRuntime final : public Runtime {
   }
 
   std::unique_ptr<Channel> connect(const Address& address, Channel::Listener& listener) override {
-    return connect_stream(io_, address, listener);
+    return connect_stream(io_, address, nullptr, listener);
+  }
+  std::unique_ptr<Channel> connect_tls(const Address& address, const std::shared_ptr<TlsContext>& tls,
+                                       Channel::Listener& listener) override {
+    return connect_stream(io_, address, tls.get(), listener);
   }
 
   Result<std::shared_ptr<void>> listen(const Address& address, const std::shared_ptr<const config::Tls>& tls,
                                        std::size_t max_frame_size,
                                        std::function<void(const Accept&)> on_connection) override {
-    if (tls) return fail("this version does not serve TLS yet");
-    auto acceptor = std::make_shared<Acceptor>(io_, max_frame_size, std::move(on_connection));
+    const auto context = tls ? std::make_shared<TlsContext>(*tls, TlsContext::Role::server) : nullptr;
+    if (context) {
+      if (const auto loaded = context->refresh(); !loaded) return fail(loaded.error());
+    }
+    auto acceptor = std::make_shared<Acceptor>(io_, context, max_frame_size, std::move(on_connection));
     if (const error_code error = acceptor->listen(address)) {
       return fail(fmt::format("cannot listen on {}: {}", address, error.message()));
     }
@@ -148,7 +164,7 @@ class AsioRuntime final : public Runtime {
 
   Result<std::shared_ptr<void>> listen_local(const std::filesystem::path& socket,
                                              std::function<void(const Accept&)> on_connection) override {
-    const auto server = std::make_shared<Acceptor>(io_, max_frame_bytes, std::move(on_connection));
+    const auto server = std::make_shared<Acceptor>(io_, nullptr, max_frame_bytes, std::move(on_connection));
     return with_local_endpoint(socket, [&](const Local::endpoint& endpoint) { return server->listen(endpoint); })
         .transform([&] { return std::shared_ptr<void>(server); });
   }
@@ -158,7 +174,7 @@ class AsioRuntime final : public Runtime {
     Local::socket made(io_);
     error_code error;
     return with_local_endpoint(socket, [&](const Local::endpoint& endpoint) { return made.connect(endpoint, error); })
-        .transform([&] { return adopt_stream(io_, made.release(), max_frame_bytes, listener); });
+        .transform([&] { return adopt_stream(io_, made.release(), nullptr, max_frame_bytes, listener); });
   }
 
   void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) override {

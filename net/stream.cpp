@@ -8,10 +8,15 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <deque>
+#include <functional>
 #include <span>
 #include <variant>
 #include <vector>
+
+#include "net/refusal.h"
+#include "net/tls.h"
 
 namespace antipode::net {
 namespace {
@@ -25,11 +30,13 @@ using Tcp = asio::ip::tcp;
 // A socket's state. Pending operations share it, so it can outlive the Channel that owns it.
 class Stream : public std::enable_shared_from_this<Stream> {
  public:
-  Stream(Socket socket, std::size_t max_frame_size, Channel::Listener& listener)
-      : socket_(std::move(socket)), max_frame_size_(max_frame_size), listener_(&listener) {}
+  Stream(Socket socket, std::unique_ptr<TlsSession> tls, std::size_t max_frame_size, Channel::Listener& listener)
+      : socket_(std::move(socket)), tls_(std::move(tls)), max_frame_size_(max_frame_size), listener_(&listener) {}
 
   [[nodiscard]] std::uint64_t bytes_received() const { return bytes_received_; }
-  [[nodiscard]] std::size_t bytes_unsent() const { return bytes_unsent_; }
+  [[nodiscard]] std::size_t bytes_unsent() const { return bytes_unsent_ + (tls_ ? tls_->bytes_unsent() : 0); }
+  [[nodiscard]] const TlsSession* tls() const { return tls_.get(); }
+  void limit_frames(std::size_t max_size) { max_frame_size_ = max_size; }
   [[nodiscard]] const std::string& peer_host() const { return peer_host_; }
 
   void resolve(const Address& address) {
@@ -80,6 +87,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void close() {
     if (std::exchange(write_put_off_, false)) write();
     listener_ = nullptr;
+    handshake_timer_.reset();
     error_code ignored;
     ignored = socket_.close(ignored);
   }
@@ -88,11 +96,22 @@ class Stream : public std::enable_shared_from_this<Stream> {
   static constexpr std::size_t prefix_size = 4;
   static constexpr std::size_t least_staging = std::size_t{8} << 10U;
   static constexpr std::size_t most_staging = std::size_t{128} << 10U;
+  // Below a client's patience with a silent broker, so that the cause is named.
+  static constexpr std::chrono::seconds handshake_time{9};
 
   void start() {
     connected_ = true;
+    if (tls_) limit_handshake();
     write();
     read_frames();
+  }
+
+  void limit_handshake() {
+    handshake_timer_.emplace(socket_.get_executor(), handshake_time)
+        .async_wait([self = shared_from_this()](error_code error) {
+          if (error || self->tls_->established()) return;
+          self->report(self->tls_->cut_short(fmt::format("no answer in {} s", handshake_time.count())));
+        });
   }
 
   void connect_next(error_code last_error) {
@@ -122,7 +141,38 @@ class Stream : public std::enable_shared_from_this<Stream> {
     });
   }
 
-  void write() {
+  void write() { tls_ ? write_encrypted() : write_plain(); }
+
+  void write_encrypted() {
+    while (!unsent_.empty() && tls_->can_encrypt()) encrypt_record();
+    const std::string_view ciphertext = tls_->outgoing();
+    writing_ = !ciphertext.empty();
+    if (!writing_) return;
+    socket_.async_send(asio::buffer(ciphertext), [self = shared_from_this()](error_code error, std::size_t written) {
+      // A broker may have said why it hung up, and reading finds that out.
+      if (error && !self->accepted_) return;
+      if (self->failed(error)) return;
+      self->tls_->sent(written);
+      self->write_on();
+    });
+  }
+
+  // Small pieces share a record.
+  void encrypt_record() {
+    std::string_view record = std::get<Slice>(unsent_.front()).view().substr(0, TlsSession::record_size);
+    std::array<char, TlsSession::record_size> joined;  // NOLINT(*-member-init): only what is filled is read.
+    if (record.size() < joined.size() && unsent_.size() > 1) {
+      std::size_t size = 0;
+      for (auto piece = unsent_.begin(); piece != unsent_.end() && size < joined.size(); ++piece) {
+        size += std::get<Slice>(*piece).view().copy(&joined.at(size), joined.size() - size);
+      }
+      record = {joined.data(), size};
+    }
+    tls_->encrypt(record);
+    drop_sent(record.size());
+  }
+
+  void write_plain() {
     writing_ = !unsent_.empty();
     if (!writing_) return;
     std::size_t count = 0;
@@ -156,7 +206,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
       unsent_.pop_front();
     }
     write();
-    if (!writing_) listener_->on_drained();
+    if (!writing_ && unsent_.empty()) listener_->on_drained();
   }
 
   // False if it has to wait for room, or has failed.
@@ -181,17 +231,50 @@ class Stream : public std::enable_shared_from_this<Stream> {
     return true;
   }
 
+  using OnBytes = void (Stream::*)(std::size_t count);
+
+  // Calls `then` once some bytes have come, and never before it returns.
+  void receive(std::span<char> into, OnBytes then) {
+    auto hand_over = [self = shared_from_this(), then](error_code error, std::size_t count) {
+      if (self->failed(error)) return;
+      self->bytes_received_ += count;
+      std::invoke(then, *self, count);
+    };
+    if (!tls_) {
+      socket_.async_read_some(asio::buffer(into.data(), into.size()), std::move(hand_over));
+      return;
+    }
+    const Result<std::size_t> count = tls_->decrypt(into);
+    if (!writing_) write();
+    if (!count) {
+      asio::post(socket_.get_executor(), [self = shared_from_this(), error = count.error()] { self->report(error); });
+    } else if (*count > 0) {
+      asio::post(socket_.get_executor(), std::bind_front(std::move(hand_over), error_code{}, *count));
+    } else {
+      receive_ciphertext(into, then);
+    }
+  }
+
+  void receive_ciphertext(std::span<char> into, OnBytes then) {
+    const std::span<char> room = tls_->room();
+    socket_.async_read_some(asio::buffer(room.data(), room.size()),
+                            [self = shared_from_this(), into, then](error_code error, std::size_t count) {
+                              if (self->failed(error)) return;
+                              self->tls_->received(count);
+                              self->receive(into, then);
+                            });
+  }
+
   // Small frames arrive whole in one read; the rest of a large one is read straight into its own buffer.
   void read_frames() {
     read_put_off_ = !reading_;
     if (read_put_off_) return;
-    socket_.async_read_some(asio::buffer(staging_) + staged_,
-                            [self = shared_from_this()](error_code error, std::size_t count) {
-                              if (self->failed(error)) return;
-                              self->bytes_received_ += count;
-                              self->staged_ += count;
-                              self->take_staged();
-                            });
+    receive(std::span(staging_).subspan(staged_), &Stream::on_staged);
+  }
+
+  void on_staged(std::size_t count) {
+    staged_ += count;
+    take_staged();
   }
 
   void take_staged() {
@@ -199,10 +282,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
     while (rest.size() >= prefix_size) {
       frame_size_ = load_big_endian<std::uint32_t>(&rest.front());
       if (frame_size_ > max_frame_size_) {
-        report({.what = fmt::format("a {} claims {} bytes, over the limit of {}", accepted_ ? "request" : "reply",
-                                    frame_size_, max_frame_size_),
-                .fix = accepted_ ? "send smaller requests, in Kafka's protocol and without TLS"
-                                 : "check that this is a plaintext Kafka listener"});
+        report(oversized());
         return;
       }
       rest.remove_prefix(prefix_size);
@@ -224,18 +304,26 @@ class Stream : public std::enable_shared_from_this<Stream> {
     read_frames();
   }
 
-  void read_rest_of_frame() {
-    socket_.async_read_some(asio::buffer(frame_.get(), frame_size_) + filled_,
-                            [self = shared_from_this()](error_code error, std::size_t count) {
-                              if (self->failed(error)) return;
-                              self->bytes_received_ += count;
-                              self->filled_ += count;
-                              if (self->filled_ < self->frame_size_) {
-                                self->read_rest_of_frame();
-                              } else if (self->deliver()) {
-                                self->read_frames();
-                              }
-                            });
+  [[nodiscard]] Error oversized() const {
+    if (!tls_ && looks_like_tls(frame_size_)) {
+      return accepted_ ? Error{.what = "the client speaks TLS", .fix = "turn it off there, or set 'tls' under [local]"}
+                       : Error{.what = "the port speaks TLS",
+                               .fix = "set 'tls', or give the address of a plaintext listener"};
+    }
+    return {.what = fmt::format("a {} claims {} bytes, over the limit of {}", accepted_ ? "request" : "reply",
+                                frame_size_, max_frame_size_),
+            .fix = accepted_ ? "send smaller requests, in Kafka's protocol" : "check that this is a Kafka listener"};
+  }
+
+  void read_rest_of_frame() { receive(std::span(frame_.get(), frame_size_).subspan(filled_), &Stream::on_filled); }
+
+  void on_filled(std::size_t count) {
+    filled_ += count;
+    if (filled_ < frame_size_) {
+      read_rest_of_frame();
+    } else if (deliver()) {
+      read_frames();
+    }
   }
 
   // False if the listener closed the channel.
@@ -246,7 +334,10 @@ class Stream : public std::enable_shared_from_this<Stream> {
   }
 
   bool failed(error_code error) {
-    if (error) report({.what = error == asio::error::eof ? "the other end closed the connection" : error.message()});
+    if (error) {
+      const std::string how = error == asio::error::eof ? std::string(closed_by_peer) : error.message();
+      report(tls_ && !tls_->established() ? tls_->cut_short(how) : Error{.what = how});
+    }
     return listener_ == nullptr;
   }
 
@@ -257,6 +348,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   }
 
   Socket socket_;
+  std::unique_ptr<TlsSession> tls_;  // Null for plaintext.
+  std::optional<asio::steady_timer> handshake_timer_;
   std::size_t max_frame_size_;
   Channel::Listener* listener_;  // Null once closed.
   std::deque<Tcp::endpoint> candidates_;
@@ -280,8 +373,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
 class StreamChannel final : public Channel {
  public:
-  StreamChannel(Socket socket, std::size_t max_frame_size, Listener& listener)
-      : stream_(std::make_shared<Stream>(std::move(socket), max_frame_size, listener)) {}
+  StreamChannel(Socket socket, const TlsContext* tls, const std::string& host, std::size_t max_frame_size,
+                Listener& listener)
+      : stream_(std::make_shared<Stream>(std::move(socket),
+                                         tls != nullptr ? std::make_unique<TlsSession>(*tls, host) : nullptr,
+                                         max_frame_size, listener)) {}
   StreamChannel(const StreamChannel&) = delete;
   StreamChannel& operator=(const StreamChannel&) = delete;
   ~StreamChannel() override { stream_->close(); }
@@ -291,7 +387,12 @@ class StreamChannel final : public Channel {
   void send_with_files(const protocol::Frame& frame, const std::vector<FileRange>& files) override {
     stream_->send(frame, files);
   }
-  [[nodiscard]] bool sends_files() const override { return true; }
+  [[nodiscard]] bool sends_files() const override { return !encrypted(); }
+  [[nodiscard]] bool encrypted() const override { return stream_->tls() != nullptr; }
+  [[nodiscard]] std::optional<std::string> peer_certificate_name() const override {
+    return encrypted() ? stream_->tls()->peer_name() : std::nullopt;
+  }
+  void limit_frames(std::size_t max_size) override { stream_->limit_frames(max_size); }
   void set_reading(bool on) override { stream_->set_reading(on); }
   [[nodiscard]] std::string peer_host() const override { return stream_->peer_host(); }
   [[nodiscard]] std::size_t bytes_unsent() const override { return stream_->bytes_unsent(); }
@@ -303,15 +404,16 @@ class StreamChannel final : public Channel {
 
 }  // namespace
 
-std::unique_ptr<Channel> connect_stream(asio::io_context& io, const Address& address, Channel::Listener& listener) {
-  auto channel = std::make_unique<StreamChannel>(Socket(io), max_frame_bytes, listener);
+std::unique_ptr<Channel> connect_stream(asio::io_context& io, const Address& address, const TlsContext* tls,
+                                        Channel::Listener& listener) {
+  auto channel = std::make_unique<StreamChannel>(Socket(io), tls, address.host, max_frame_bytes, listener);
   channel->stream().resolve(address);
   return channel;
 }
 
-std::unique_ptr<Channel> adopt_stream(asio::io_context& io, int socket, std::size_t max_frame_size,
-                                      Channel::Listener& listener) {
-  auto channel = std::make_unique<StreamChannel>(Socket(io), max_frame_size, listener);
+std::unique_ptr<Channel> adopt_stream(asio::io_context& io, int socket, const TlsContext* tls,
+                                      std::size_t max_frame_size, Channel::Listener& listener) {
+  auto channel = std::make_unique<StreamChannel>(Socket(io), tls, "", max_frame_size, listener);
   channel->stream().adopt(socket);
   return channel;
 }

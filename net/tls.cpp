@@ -5,6 +5,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
+#include <array>
 #include <utility>
 
 #include "base/log.h"
@@ -185,6 +186,9 @@ Error TlsSession::failure() {
   if (const long verdict = SSL_get_verify_result(ssl_.get()); verdict != X509_V_OK) return distrust(verdict);
   if (is_alert_about_certificate(code)) return own_certificate_refused(reason);
   if (first_byte_ != SSL3_RT_HANDSHAKE && first_byte_ != SSL3_RT_ALERT && first_byte_) {
+    // OpenSSL would hang up without a word. Like Kafka we send an alert, by which a plaintext client can tell.
+    constexpr std::array<char, 7> alert{SSL3_RT_ALERT, 3, 3, 0, 2, SSL3_AL_FATAL, SSL_AD_PROTOCOL_VERSION};
+    if (bytes_unsent() == 0) BIO_write(SSL_get_wbio(ssl_.get()), alert.data(), alert.size());
     return {.what = "the other end does not speak TLS",
             .fix = server ? "turn TLS on in the client" : "give the address of a TLS listener, or remove 'tls'"};
   }
