@@ -1,17 +1,32 @@
 #include "benchmarks/contender.h"
 
+#include <fmt/format.h>
+
 #include "integration-tests/harness/antipode.h"
 
 namespace antipode::benchmarks {
 namespace {
 
+harness::Properties mm2_cluster(const Job& job, const harness::SecureKafka& kafka) {
+  if (!job.backlog.workload.secured) return {{"bootstrap.servers", kafka.cluster()->bootstrap()}};
+  return {{"bootstrap.servers", kafka.address(harness::SecureKafka::Listener::sasl_tls)},
+          {"security.protocol", "SASL_SSL"},
+          {"ssl.truststore.type", "PEM"},
+          {"ssl.truststore.location", kafka.authority().cert()},
+          {"sasl.mechanism", "SCRAM-SHA-512"},
+          {"sasl.jaas.config",
+           fmt::format("org.apache.kafka.common.security.scram.ScramLoginModule required username=admin password={:?};",
+                       harness::SecureKafka::password_of("admin"))}};
+}
+
 // MirrorMaker 2 names a mirror after the source's alias, which is therefore the job's name.
 harness::Arguments mm2_command(const Job& job, harness::Properties properties, const harness::Arguments& jvm_flags) {
   properties.insert({{"clusters", job.name + ",west"},
-                     {job.name + ".bootstrap.servers", job.testbed.source.bootstrap()},
-                     {"west.bootstrap.servers", job.testbed.target.bootstrap()},
                      {job.name + "->west.enabled", "true"},
                      {job.name + "->west.topics", job.backlog.topic}});
+  for (const auto& [key, value] : mm2_cluster(job, job.testbed.secure_source))
+    properties[fmt::format("{}.{}", job.name, key)] = value;
+  for (const auto& [key, value] : mm2_cluster(job, job.testbed.secure_target)) properties["west." + key] = value;
   for (const std::string prefix : {"", "checkpoints.topic.", "heartbeats.topic.", "offset-syncs.topic.",
                                    "offset.storage.", "status.storage.", "config.storage."}) {
     properties[prefix + "replication.factor"] = "1";
@@ -41,21 +56,26 @@ harness::Properties tuned_mm2_properties(const Job& job, harness::Properties pro
   return properties;
 }
 
-harness::Arguments antipode_command(const Job& job, const harness::Path& binary) {
+harness::Arguments antipode_command(const Job& job, const harness::Path& binary, const std::string& transport) {
   const harness::Path file = job.folder / "antipode.toml";
   const harness::FlowConfig flow{
       .name = job.name, .topics = {job.backlog.topic}, .extra = "rename = \"" + job.name + ".{topic}\""};
-  harness::write_file(file, harness::config_text({{flow.source, job.testbed.source.bootstrap()},
-                                                  {flow.target, job.testbed.target.bootstrap()}},
-                                                 {flow}));
+  const auto table = [&](const std::string& name, const harness::SecureKafka& kafka) {
+    return fmt::format("[clusters.{}]\ntransport = {:?}\n{}", name, transport,
+                       job.backlog.workload.secured ? kafka.cluster_keys("admin")
+                                                    : fmt::format("bootstrap = {:?}\n", kafka.cluster()->bootstrap()));
+  };
+  harness::write_file(file, harness::config_text({}, {flow}) + table(flow.source, job.testbed.secure_source) +
+                                table(flow.target, job.testbed.secure_target));
   return {binary, "run", "-c", file};
 }
 
 }  // namespace
 
-Contender antipode_contender(const harness::Path& binary, const std::string& wrapper, int repeats) {
-  return {.name = "Antipode",
-          .prepare = [binary](const Job& job) { return antipode_command(job, binary); },
+Contender antipode_contender(const harness::Path& binary, const std::string& transport, const std::string& wrapper,
+                             int repeats) {
+  return {.name = transport == "direct" ? "Antipode" : "Antipode, " + transport,
+          .prepare = [binary, transport](const Job& job) { return antipode_command(job, binary, transport); },
           .wrapper = wrapper,
           .repeats = repeats,
           .markers_per_partition = 1};

@@ -28,7 +28,8 @@ struct Contender {
   bool is_baseline = false;
 };
 
-[[nodiscard]] Contender antipode_contender(const harness::Path& binary, const std::string& wrapper, int repeats);
+[[nodiscard]] Contender antipode_contender(const harness::Path& binary, const std::string& transport,
+                                           const std::string& wrapper, int repeats);
 [[nodiscard]] Contender stock_mm2_contender();
 // `producer_overrides` replace or add to the tuned settings of its producer.
 [[nodiscard]] Contender tuned_mm2_contender(const harness::Properties& producer_overrides);

@@ -17,7 +17,7 @@ constexpr int largest_backlog_mb = 8000;
 void add_mirror_options(CLI::App& app, MirrorOptions& options) {
   std::vector<std::string> workloads;
   for (const Workload& workload : all_workloads()) workloads.push_back(workload.name);
-  app.add_option("-w,--workloads", options.workloads, "Backlogs to copy (default: lz4,zstd,one-record)")
+  app.add_option("-w,--workloads", options.workloads, "Backlogs to copy (default: lz4,lz4-tls,zstd,one-record)")
       ->delimiter(',')
       ->check(CLI::IsMember(workloads));
   app.add_option("-c,--contenders", options.contenders, "Mirrors to run (default: all)")

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "benchmarks/console.h"
 #include "benchmarks/machine.h"
@@ -24,7 +25,8 @@ std::vector<Workload> chosen_workloads(const MirrorOptions& options) {
 }
 
 std::vector<std::string> chosen_binaries(const MirrorOptions& options) {
-  if (!std::ranges::contains(options.contenders, "antipode")) return {};
+  if (std::ranges::all_of(options.contenders, [](const std::string& name) { return name.starts_with("mm2"); }))
+    return {};
   if (options.binaries.empty()) return {harness::locate("ANTIPODE_BINARY", "antipode").string()};
   return options.binaries;
 }
@@ -32,8 +34,11 @@ std::vector<std::string> chosen_binaries(const MirrorOptions& options) {
 std::vector<Contender> chosen_contenders(const MirrorOptions& options) {
   std::vector<Contender> chosen;
   for (const std::string& binary : chosen_binaries(options)) {
-    chosen.push_back(antipode_contender(binary, options.wrapper, options.repeats));
-    if (options.binaries.size() > 1) chosen.back().name = binary;
+    for (const auto& [name, transport] : {std::pair{"antipode", "direct"}, std::pair{"librdkafka", "librdkafka"}}) {
+      if (!std::ranges::contains(options.contenders, name)) continue;
+      chosen.push_back(antipode_contender(binary, transport, options.wrapper, options.repeats));
+      if (options.binaries.size() > 1) chosen.back().name = fmt::format("{}, {}", binary, transport);
+    }
   }
   if (std::ranges::contains(options.contenders, "mm2-tuned"))
     chosen.push_back(tuned_mm2_contender(options.mm2_producer));

@@ -9,7 +9,7 @@ namespace antipode::benchmarks {
 
 struct MirrorOptions {
   std::vector<std::string> workloads;  // Empty for the default ones.
-  std::vector<std::string> contenders{"antipode", "mm2-tuned", "mm2-stock"};
+  std::vector<std::string> contenders{"antipode", "librdkafka", "mm2-tuned", "mm2-stock"};
   std::vector<std::string> binaries;  // Empty for the one built beside this program.
   int backlog_mb = 0;                 // 0 for each workload's own size.
   int repeats = 3;

@@ -12,6 +12,11 @@
 namespace antipode::benchmarks {
 namespace {
 
+harness::ClusterOptions without_authorizer(harness::ClusterOptions options) {
+  options.properties["authorizer.class.name"] = "";
+  return options;
+}
+
 void warm_up(const harness::KafkaCluster& cluster) {
   constexpr int requests = 30'000;
   const std::string topic = "warm-up";
@@ -60,10 +65,11 @@ harness::ClusterOptions broker_options() {
           .jvm_flags = kafka_jvm_flags("2g", "2g")};
 }
 
-Testbed::Testbed() : source(broker_options()), target(broker_options()) {
-  for (harness::KafkaCluster* cluster : {&source, &target}) {
-    cluster->wait_until_ready();
-    warm_up(*cluster);
+Testbed::Testbed()
+    : secure_source(without_authorizer(broker_options())), secure_target(without_authorizer(broker_options())) {
+  for (harness::SecureKafka* kafka : {&secure_source, &secure_target}) {
+    kafka->wait_until_ready();
+    warm_up(*kafka->cluster());
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "integration-tests/harness/kafka_cluster.h"
+#include "integration-tests/harness/secure_kafka.h"
 
 namespace antipode::benchmarks {
 
@@ -14,8 +14,10 @@ struct Testbed {
   // Deletes all topics but Kafka's own and `kept`, and waits until their files are gone and the rest are on disk.
   void clear(const std::string& kept = "") const;
 
-  harness::KafkaCluster source;
-  harness::KafkaCluster target;
+  harness::SecureKafka secure_source;
+  harness::SecureKafka secure_target;
+  harness::KafkaCluster& source = *secure_source.cluster();
+  harness::KafkaCluster& target = *secure_target.cluster();
 };
 
 // A broker that runs as it would in production.

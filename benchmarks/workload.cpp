@@ -5,6 +5,7 @@ namespace antipode::benchmarks {
 const std::vector<Workload>& all_workloads() {
   static const std::vector<Workload> workloads{
       {.name = "lz4", .codec = "lz4", .backlog_mb = 3000, .by_default = true},
+      {.name = "lz4-tls", .codec = "lz4", .backlog_mb = 3000, .by_default = true, .secured = true},
       {.name = "zstd", .codec = "zstd", .by_default = true},
       {.name = "one-record",
        .record_bytes = 200,

@@ -18,6 +18,7 @@ struct Workload {
   std::string codec;
   int backlog_mb = 2000;
   bool by_default = false;
+  bool secured = false;  // The mirror uses TLS and SCRAM-SHA-512 with both clusters.
 };
 
 [[nodiscard]] const std::vector<Workload>& all_workloads();
