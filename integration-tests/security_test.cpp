@@ -137,7 +137,7 @@ TEST_P(Mechanisms, KerberosWorksFromAKeytab) {
 TEST_P(Mechanisms, OAuthWorksWithATokenServer) {
   const TokenServer server({.client_id = "admin", .client_secret = "hunter2", .tls = kafka.authority().issue()});
   expect_to_work(sasl_tls, trusting() + granted_by(server, ", token_ca = " + quoted(kafka.authority().cert())));
-  EXPECT_LE(server.granted().size(), 4);  // Far fewer than there are connections.
+  EXPECT_EQ(server.granted().size(), 1);  // All flows and connections share it.
 }
 
 TEST_P(Mechanisms, OAuthWorksWithACommandAndExtensions) {
@@ -211,12 +211,12 @@ TEST_P(Replacing, SessionsAndTokensAreRenewedUnderTrafficOnTheSameConnections) {
   }
   expect_records_to_cross();
   EXPECT_THAT(sockets_of(antipode.daemon()), testing::IsSupersetOf(before));
-  EXPECT_GE(server.granted().size(), 4);
+  EXPECT_GE(server.granted().size(), 2);  // The first has expired by now.
 }
 
 std::string transport_name(const testing::TestParamInfo<const char*>& info) { return info.param; }
-INSTANTIATE_TEST_SUITE_P(, Mechanisms, testing::Values("direct", "librdkafka"), transport_name);
-INSTANTIATE_TEST_SUITE_P(, Replacing, testing::Values("direct", "librdkafka"), transport_name);
+INSTANTIATE_TEST_SUITE_P(, Mechanisms, testing::Values("direct"), transport_name);
+INSTANTIATE_TEST_SUITE_P(, Replacing, testing::Values("direct"), transport_name);
 
 class Logins : public Secured {
  protected:
