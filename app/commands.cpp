@@ -6,6 +6,8 @@
 
 #include "app/control_socket.h"
 #include "app/daemon.h"
+#include "app/handover_commands.h"
+#include "app/handover_results.h"
 #include "app/local_access.h"
 #include "app/local_node.h"
 #include "app/options.h"
@@ -18,6 +20,7 @@ namespace antipode::app {
 namespace {
 
 using Command = Options::Command;
+using mirror::Directions;
 using mirror::Flow;
 
 // A checkpoint reaches the journal within this time of its records.
@@ -63,6 +66,11 @@ class Commands {
       case Command::translate:
         if (options_.offsets_file || options_.spark_checkpoint) return translate_files();
         return options_.group ? translate_group() : translate_offset();
+      case Command::promote:
+      case Command::failover:
+      case Command::reverse:
+      case Command::drill:
+        return hand_over();
       case Command::pause:
       case Command::resume:
         break;
@@ -70,9 +78,8 @@ class Commands {
     return options_.group ? reclaim_group() : pause_or_resume();
   }
 
-  [[nodiscard]] Flow make_flow(const config::Flow& flow) {
-    return {{runtime_, runtime_, &local_.network()}, flow, config_.data_dir};
-  }
+  [[nodiscard]] cluster::Environment environment() { return {runtime_, runtime_, &local_.network()}; }
+  [[nodiscard]] Directions both_ways(const config::Flow& flow) { return {environment(), flow, config_.data_dir}; }
   // For commands about one flow, it is the only one left in the configuration.
   [[nodiscard]] const config::Flow& the_flow() const { return config_.flows.front(); }
 
@@ -103,7 +110,7 @@ class Commands {
 
   Task<Json> check_flow(const config::Flow& config) {
     if (options_.offline) co_return to_json(config, mirror::CheckReport{});
-    Flow flow = make_flow(config);
+    Flow flow(environment(), config, config_.data_dir);
     co_return to_json(config, co_await mirror::check(flow));
   }
 
@@ -121,7 +128,7 @@ class Commands {
     if (answer && answer->contains("result")) co_return answer->at("result");
     std::optional<offsets::Notice> failure;
     if (answer && answer->contains("failure")) failure = to_notice(answer->at("failure"));
-    mirror::Directions directions({runtime_, runtime_, &local_.network()}, config, config_.data_dir);
+    Directions directions = both_ways(config);
     co_return to_json(config, co_await mirror::inspect(directions, std::move(failure)), options_.partitions,
                       options_.groups);
   }
@@ -135,18 +142,53 @@ class Commands {
                     logs_well && std::ranges::all_of(flows, [](const Json& flow) { return flow["healthy"] == true; }));
   }
 
+  Task<Exit> hand_over() {
+    const auto result = co_await run_handover(environment(), options_, the_flow(), config_.data_dir);
+    co_return result ? print(*result, handover_text, result->at("ok") == true) : complain(result.error());
+  }
+
   // What the index holds is confirmed, so it translates as exactly as the journal, as far as it goes.
-  static Task<Result<>> attach_for_reading(Flow& flow) {
-    auto attached = co_await flow.attach(Flow::Access::read);
+  static Task<Result<>> attach_for_reading(Directions& directions) {
+    Flow& flow = directions.forward();
+    auto attached = co_await directions.attach(flow, Flow::Access::read);
     if (attached && !flow.has_journal() && flow.source_away()) co_return fail(*flow.source_away());
-    if (attached || attached.error().outcome == Outcome::refused || !co_await flow.fall_back_on_index())
-      co_return attached;
-    fmt::println(stderr, "warning: {}; answering from this host's index", attached.error().what);
-    co_return {};
+    if (attached || attached.error().outcome == Outcome::refused) co_return attached;
+    if (co_await flow.fall_back_on_index() && directions.in_use().front() == &flow) {
+      fmt::println(stderr, "warning: {}; answering from this host's index", attached.error().what);
+      co_return {};
+    }
+    co_return directions.in_use().front() == &flow ? attached : Result<>();
+  }
+
+  // With the file's target away, what has been reversed can still be changed.
+  static Task<Result<>> attach_for_changing(Directions& directions, Flow::Access access) {
+    auto attached = co_await directions.attach(directions.forward(), access);
+    co_return directions.in_use().front()->config().backward ? Result<>() : attached;
+  }
+
+  // The direction in which a group or a file is translated: the file's own, for as long as any topic goes that way.
+  static Flow& main_direction(Directions& directions) { return announce(*directions.in_use().front()); }
+
+  static Flow& announce(Flow& flow) {
+    if (flow.config().backward)
+      fmt::println(stderr, "note: the source is now '{}', and the target '{}'", flow.source().name(),
+                   flow.target().name());
+    return flow;
+  }
+
+  // The direction that has positions of the group, if only one has.
+  static Flow& direction_of(Directions& directions, const std::string& group) {
+    for (Flow* flow : directions.in_use()) {
+      const offsets::GroupRecord* record = flow->state().groups.get(group);
+      const auto in_force = [&](const auto& position) { return directions.in_force(*flow, position.first.topic); };
+      if (record != nullptr && record->gone_since_ms == 0 && std::ranges::any_of(record->positions, in_force))
+        return announce(*flow);
+    }
+    return main_direction(directions);
   }
 
   Task<Exit> translate_offset() {
-    const TopicPartition at{*options_.topic, *options_.partition};
+    TopicPartition at{*options_.topic, *options_.partition};
     const auto answer = co_await ask_daemon(runtime_, config_.data_dir,
                                             offset_question(the_flow(), at, *options_.offset, options_.reverse));
     if (answer && answer->contains("result")) co_return print(answer->at("result"), offset_text);
@@ -155,8 +197,11 @@ class Commands {
       co_return complain({.what = notice.message, .fix = notice.fix});
     }
 
-    Flow flow = make_flow(the_flow());
-    if (const auto attached = co_await attach_for_reading(flow); !attached) co_return complain(attached.error());
+    Directions directions = both_ways(the_flow());
+    if (const auto attached = co_await attach_for_reading(directions); !attached) co_return complain(attached.error());
+    const auto carrier = directions.carrying(at.topic);
+    Flow& flow = announce(*carrier.flow);
+    at.topic = carrier.topic;
     if (const auto* topic = flow.state().topic_named(at.topic))
       co_await mirror::learn_log_starts(flow, {{topic->first, at.partition}});
     const auto translated = mirror::translate(the_flow().name, flow.state(), at, *options_.offset, options_.reverse);
@@ -164,9 +209,11 @@ class Commands {
   }
 
   Task<Exit> translate_group() {
-    Flow flow = make_flow(the_flow());
-    const auto attached = co_await (options_.commit ? flow.attach(Flow::Access::read) : attach_for_reading(flow));
+    Directions directions = both_ways(the_flow());
+    const auto attached = co_await (options_.commit ? attach_for_changing(directions, Flow::Access::read)
+                                                    : attach_for_reading(directions));
     if (!attached) co_return complain(attached.error());
+    Flow& flow = direction_of(directions, *options_.group);
     // With the source away the mirror can get no further, and the end of the copy is the best there is.
     const bool waits = options_.commit && !flow.source_away();
     const auto translation = co_await mirror::translate_group(
@@ -188,23 +235,24 @@ class Commands {
   Task<Exit> translate_files() {
     const auto files = FileTranslation::read(options_);
     if (!files) co_return complain(files.error(), Exit::misused);
-    Flow flow = make_flow(the_flow());
-    if (const auto attached = co_await attach_for_reading(flow); !attached) co_return complain(attached.error());
-    const auto printed = co_await files->translate(flow);
+    Directions directions = both_ways(the_flow());
+    if (const auto attached = co_await attach_for_reading(directions); !attached) co_return complain(attached.error());
+    const auto printed = co_await files->translate(main_direction(directions));
     if (printed) fmt::print("{}", *printed);
     co_return printed ? Exit::done : complain(printed.error());
   }
 
   Task<Exit> pause_or_resume() {
     using offsets::Remedy;
-    Flow flow = make_flow(the_flow());
-    if (const auto attached = co_await flow.attach(Flow::Access::command); !attached)
+    Directions directions = both_ways(the_flow());
+    if (const auto attached = co_await attach_for_changing(directions, Flow::Access::command); !attached)
       co_return complain(attached.error());
     const bool pausing = options_.command == Command::pause;
     const mirror::Scope scope{options_.topic, options_.partition};
     Remedy remedy = options_.accept ? Remedy::accept : Remedy::retry;
     if (options_.restart) remedy = Remedy::restart;
-    const auto ordered = co_await (pausing ? mirror::pause(flow, scope) : mirror::resume(flow, scope, remedy));
+    const auto ordered =
+        co_await (pausing ? mirror::pause(directions, scope) : mirror::resume(directions, scope, remedy));
     if (!ordered) co_return complain(ordered.error());
 
     Json result{{"flow", the_flow().name},
@@ -219,9 +267,9 @@ class Commands {
   }
 
   Task<Exit> reclaim_group() {
-    Flow flow = make_flow(the_flow());
-    Result<> outcome = co_await flow.attach(Flow::Access::command);
-    if (outcome) outcome = co_await mirror::reclaim_group(flow, *options_.group);
+    Directions directions = both_ways(the_flow());
+    Result<> outcome = co_await attach_for_changing(directions, Flow::Access::command);
+    if (outcome) outcome = co_await mirror::reclaim_group(direction_of(directions, *options_.group), *options_.group);
     co_return outcome ? print({{"flow", the_flow().name}, {"group", *options_.group}}, order_text)
                       : complain(outcome.error());
   }
@@ -239,7 +287,8 @@ Result<config::Config> configure(const Options& options) {
     return fail("translate needs something to translate",
                 "give --topic, --partition and --offset; --group; --offsets; or --spark-checkpoint and --out");
   }
-  if (options.group == "" || options.as_group == "" || options.topic == "" || options.data_dir == "") {
+  if (options.group == "" || options.as_group == "" || options.topic == "" || options.data_dir == "" ||
+      std::ranges::contains(options.handover.topics, "")) {
     return fail("an option has an empty value", "check that the shell variables in the command are set");
   }
   auto config = config::load(options.config_file);
@@ -253,6 +302,8 @@ Result<config::Config> configure(const Options& options) {
                                   fmt::join(std::views::transform(config->flows, &config::Flow::name), ", ")));
   }
   std::erase_if(config->flows, [&](const config::Flow& flow) { return flow.name != options.flow.value_or(flow.name); });
+  if (changes_sides(options))
+    return check_handover_usage(options, config->flows.front()).transform([&] { return std::move(*config); });
   // Other commands can do without the source.
   const bool needs_source = options.command == Command::run || options.command == Command::check;
   for (const config::Flow& flow : config->flows) {

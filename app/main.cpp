@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cmath>
 #include <iostream>
+#include <map>
 
 #include "app/demo.h"
 #include "app/options.h"
@@ -23,6 +25,26 @@ CLI::Validator decimal() {
             return {};
           },
           ""};
+}
+
+// A number with a unit, such as 10s, kept in milliseconds.
+template <class Milliseconds>
+CLI::Option* add_duration(CLI::App& command, const std::string& name, Milliseconds& value, const std::string& help) {
+  const auto to_milliseconds = [](std::string& text) -> std::string {
+    static const std::map<std::string_view, std::int64_t> units{
+        {"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}, {"d", 86'400'000}};
+    constexpr double longest_ms = 100 * 365 * 86'400'000.0;
+    double number = 0;
+    const char* end = std::to_address(text.end());
+    const auto [stop, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
+    const auto unit = units.find(std::string_view(stop, end));
+    const double ms = unit != units.end() ? number * static_cast<double>(unit->second) : -1;
+    if (error != std::errc{} || !(ms >= 0 && ms <= longest_ms))
+      return "'" + text + "' is not a time such as 500ms, 10s, 5m, 1h or 2d";
+    text = std::to_string(std::llround(ms));
+    return {};
+  };
+  return command.add_option(name, value, help)->type_name("TIME")->transform(CLI::Validator(to_milliseconds, ""));
 }
 
 CLI::App& add_command(CLI::App& app, Options& options, Command command, const std::string& name,
@@ -106,6 +128,62 @@ void add_resume(CLI::App& app, Options& options) {
       ->excludes(topic, accept, restart);
 }
 
+void add_topics(CLI::App& command, Options& options) {
+  command.add_option("FLOW", options.flow, "The flow's name in the configuration")->required();
+  command.add_option("--topic", options.handover.topics, "Only this topic; may be repeated")
+      ->type_name("T")
+      ->allow_extra_args(false);
+}
+
+void add_positions(CLI::App& command, Options& options) {
+  command
+      .add_option("--positions", options.handover.positions,
+                  "Take groups' newest positions, even if records from before them have not arrived")
+      ->check(CLI::IsMember({"latest"}));
+}
+
+CLI::App& add_change_of_sides(CLI::App& command, Options& options, const std::string& meaning_of_to) {
+  add_topics(command, options);
+  command.add_option("--to", options.handover.to, meaning_of_to)->type_name("CLUSTER")->required();
+  command.add_flag("--dry-run", options.handover.dry_run, "Say what would happen, and change nothing");
+  command.add_flag("--yes", options.handover.yes, "Do not ask first");
+  return command;
+}
+
+void add_handovers(CLI::App& app, Options& options) {
+  Options::Handover& given = options.handover;
+  CLI::App& promote = add_change_of_sides(
+      add_command(app, options, Command::promote, "promote",
+                  "Move topics and their groups, once their writers have stopped",
+                  "  antipode promote dr --to west\n  antipode promote dr --to west --topic orders --idle 30s --yes"),
+      options, "The cluster that takes over");
+  add_duration(promote, "--idle", given.idle_ms, "How long the source must go without writes")->default_str("10s");
+  add_duration(promote, "--timeout", given.timeout_ms, "When to give up")->default_str("5m");
+
+  add_positions(add_change_of_sides(
+                    add_command(app, options, Command::failover, "failover",
+                                "Move topics and their groups now, without the source",
+                                "  antipode failover dr --to west --dry-run\n  antipode failover dr --to west --yes"),
+                    options, "The cluster that takes over"),
+                options);
+
+  CLI::App& reverse = add_change_of_sides(
+      add_command(app, options, Command::reverse, "reverse", "After a move, mirror the other way from the cut",
+                  "  antipode reverse dr --to east\n  antipode reverse dr --to east --stranded save --yes"),
+      options, "The cluster to mirror into: the old source");
+  reverse.add_option("--stranded", given.stranded, "What to do with records that never left the old source")
+      ->check(CLI::IsMember({"save", "leave"}));
+  add_duration(reverse, "--timeout", given.timeout_ms, "How long to wait for open transactions there")
+      ->default_str("5m");
+
+  CLI::App& drill =
+      add_command(app, options, Command::drill, "drill", "Rehearse a failover; exit 1 unless it would go well",
+                  "  antipode drill dr\n  antipode drill dr --rpo 30s --json");
+  add_topics(drill, options);
+  add_positions(drill, options);
+  add_duration(drill, "--rpo", given.rpo_ms, "How far behind the mirror may be")->default_str("5s");
+}
+
 void describe(CLI::App& app, Options& options) {
   app.set_version_flag("--version", "antipode " ANTIPODE_VERSION);
   app.require_subcommand(1);
@@ -126,6 +204,7 @@ void describe(CLI::App& app, Options& options) {
                         "  antipode pause dr\n  antipode pause dr --topic orders --partition 3"),
             options);
   add_resume(app, options);
+  add_handovers(app, options);
 }
 
 // It has no configuration, so it takes none of the other commands' options.

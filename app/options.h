@@ -12,7 +12,7 @@ enum class Exit : std::uint8_t { done = 0, failed = 1, misused = 2 };
 
 // The command line, parsed.
 struct Options {
-  enum class Command : std::uint8_t { run, check, status, translate, pause, resume };
+  enum class Command : std::uint8_t { run, check, status, translate, pause, resume, promote, failover, reverse, drill };
   Command command = Command::run;
   std::string config_file = "antipode.toml";
   std::optional<std::string> data_dir;
@@ -37,6 +37,18 @@ struct Options {
   bool commit = false;
   bool accept = false;
   bool restart = false;
+
+  struct Handover {
+    std::string to;
+    std::vector<std::string> topics;
+    bool dry_run = false;
+    bool yes = false;
+    std::string positions;
+    std::string stranded;
+    std::int64_t idle_ms = 10'000;
+    std::int64_t timeout_ms = 300'000;
+    std::int64_t rpo_ms = 5'000;
+  } handover;
 };
 
 // Carries out the command, printing its result and its errors.

@@ -3,59 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <vector>
+#include <map>
 
 #include "app/rights_output.h"
-#include "base/printable.h"
+#include "app/text_parts.h"
 
 namespace antipode::app {
 namespace {
 
-using Row = std::vector<std::string>;
-
 constexpr std::size_t problems_shown = 10;
-
-std::string show(const Json& value) {
-  if (value.is_null()) return "unknown";
-  if (value.is_number_float()) return fmt::format("{:.1f}", value.get<double>());
-  return value.is_string() ? printable(value.get<std::string>()) : dump(value);
-}
-
-std::string counted(const Json& count, std::string_view noun) {
-  return fmt::format("{} {}{}", show(count), noun, count == 1 ? "" : "s");
-}
-
-std::string place(const Json& item) { return fmt::format("{}[{}]", show(item["topic"]), show(item["partition"])); }
-
-// Nothing if `items` is empty.
-std::string table(Row heading, const Json& items, auto to_row) {
-  if (items.empty()) return {};
-  std::vector<Row> rows{std::move(heading)};
-  for (const Json& item : items) rows.push_back(to_row(item));
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text = "\n";
-  for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("  {:{}}", row[i], widths[i]);
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  return text;
-}
-
-std::string notice_text(const std::string& where, const Json& notice) {
-  return fmt::format("  {}{}: {}\n    fix: {}\n", where, show(notice["cause"]), show(notice["message"]),
-                     show(notice["fix"]));
-}
-
-std::string problems_text(const Json& flow) {
-  std::string text;
-  for (const Json& problem : flow["problems"]) text += notice_text("", problem);
-  for (const Json& warning : flow["warnings"]) text += fmt::format("  warning: {}\n", show(warning));
-  return text;
-}
 
 Row partition_row(const Json& partition) {
   return {place(partition),
@@ -75,13 +31,28 @@ Row group_row(const Json& group) {
   return {show(group["name"]), show(group["state"]), show(group["synced_seconds_ago"]), note};
 }
 
+// How many topics are in each phase but the usual one, and how many go the other way.
+std::string phases_text(const Json& flow) {
+  std::map<std::string, std::size_t> counts;
+  for (const Json& topic : flow["topics"]) {
+    if (topic["phase"] == "paused") {
+      ++counts["paused"];
+    } else if (topic["phase"] != "mirroring") {
+      ++counts[fmt::format("{} to {}", topic["phase"] == "promoted" ? "promoted" : "failed over",
+                           show(topic["target"]))];
+    } else if (topic.value("target", flow["target"]) != flow["target"]) {
+      ++counts["reversed"];
+    }
+  }
+  std::string text;
+  for (const auto& [phase, count] : counts) text += fmt::format(", {} {}", count, phase);
+  return text;
+}
+
 std::string flow_status_text(const Json& flow) {
-  const auto paused =
-      std::ranges::count_if(flow["topics"], [](const Json& topic) { return topic["phase"] == "paused"; });
-  std::string text =
-      fmt::format("{}: {} -> {}, {}; {}{}\n", show(flow["name"]), show(flow["source"]), show(flow["target"]),
-                  flow["healthy"] == true ? "healthy" : "NOT HEALTHY", counted(flow["topics"].size(), "topic"),
-                  paused > 0 ? fmt::format(", {} paused", paused) : "");
+  std::string text = fmt::format("{}: {} -> {}, {}; {}{}\n", show(flow["name"]), show(flow["source"]),
+                                 show(flow["target"]), flow["healthy"] == true ? "healthy" : "NOT HEALTHY",
+                                 counted(flow["topics"].size(), "topic"), phases_text(flow));
   text += flow["lag_records"].is_null()
               ? "  lag unknown"
               : fmt::format("  lag {}, {} s", counted(flow["lag_records"], "record"), show(flow["lag_seconds"]));
@@ -94,9 +65,9 @@ std::string flow_status_text(const Json& flow) {
 
   const Json& troubled = flow["partition_problems"];
   for (std::size_t i = 0; i < std::min(troubled.size(), problems_shown); ++i) {
-    text +=
-        notice_text(fmt::format("{} {}, ", place(troubled[i]), troubled[i]["state"] == "parked" ? "parked" : "waiting"),
-                    troubled[i]["problem"]);
+    text += notice_text(fmt::format("{} {}, ", place(troubled[i]),
+                                    troubled[i]["state"] == "copying" ? "waiting" : show(troubled[i]["state"])),
+                        troubled[i]["problem"]);
   }
   if (troubled.size() > problems_shown)
     text += fmt::format("  and {}: see --partitions\n", counted(troubled.size() - problems_shown, "more partition"));

@@ -57,6 +57,16 @@ Task<ByGroup<T>> patiently(Loop& loop, std::vector<std::string> groups, Call cal
 
 }  // namespace
 
+Task<GroupAdmin::Listing> GroupAdmin::list_patiently() {
+  Loop& loop = cluster_.loop();
+  Backoff backoff;
+  for (const Time deadline = loop.now() + patience;; co_await backoff.wait(loop)) {
+    Listing listing = co_await list();
+    if (!listing.gap || listing.gap->outcome == Outcome::refused || loop.now() >= deadline) co_return listing;
+    co_await cluster_.refresh();
+  }
+}
+
 Task<ByGroup<Commits>> GroupAdmin::fetch_patiently(std::vector<std::string> groups) {
   return patiently<Commits>(cluster_.loop(), std::move(groups),
                             [this](std::vector<std::string> some) { return fetch(std::move(some)); });

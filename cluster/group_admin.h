@@ -39,7 +39,8 @@ class GroupAdmin {
   Task<ByGroup<Commits>> fetch(std::vector<std::string> groups);
   // Commits as a non-member, so a group that has members refuses with UNKNOWN_MEMBER_ID.
   Task<ByGroup<>> commit(std::map<std::string, Commits> commits);
-  // The same two for commands: what may yet succeed is tried again, for `patience`.
+  // The same three, trying again for `patience` what may yet succeed.
+  Task<Listing> list_patiently();
   Task<ByGroup<Commits>> fetch_patiently(std::vector<std::string> groups);
   Task<ByGroup<>> commit_patiently(std::map<std::string, Commits> commits);
 

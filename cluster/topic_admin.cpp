@@ -73,6 +73,15 @@ Task<ByTopic<Uuid>> look_up_topics(Cluster& cluster, std::vector<std::string> na
   co_return results;
 }
 
+Task<bool> refresh_until(Cluster& cluster, std::function<bool()> listed) {
+  Backoff backoff;
+  for (const Time deadline = cluster.loop().now() + 10s; cluster.loop().now() < deadline;
+       co_await backoff.wait(cluster.loop())) {
+    if (co_await cluster.refresh() && listed()) co_return true;
+  }
+  co_return false;
+}
+
 Task<ByTopic<>> create_topics(Cluster& cluster, std::map<std::string, NewTopic> topics, bool rehearse) {
   // A controller refuses a request that makes more than 10,000 records: partitions and settings count.
   constexpr std::size_t records_per_request = 5000;

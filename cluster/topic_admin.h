@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -26,6 +27,9 @@ struct NewTopic {
 
 // Unlike the cluster's metadata, this tells a missing topic from one that we may not see.
 Task<ByTopic<Uuid>> look_up_topics(Cluster& cluster, std::vector<std::string> names);
+
+// Brokers hear of a new topic a little after the controller has made it. False if `listed` does not hold soon.
+Task<bool> refresh_until(Cluster& cluster, std::function<bool()> listed);
 
 // A rehearsal changes nothing, and fails as the real call would.
 Task<ByTopic<>> create_topics(Cluster& cluster, std::map<std::string, NewTopic> topics, bool rehearse = false);

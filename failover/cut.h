@@ -1,22 +1,22 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <vector>
 
+#include "failover/known_ends.h"
 #include "mirror/flow.h"
 
 namespace antipode::failover {
 
-// Shuts out every worker from these topics, reads what has landed, and journals a cut for each partition that has none
-// yet. Their intent must be journalled already. Gives the partitions that could not be cut.
-//
-// `known` has the source's last known ends. With `skip_past_them`, local logs will go on beyond those.
-struct KnownEnd {
-  SourceOffset end{-1};
-  std::int64_t at_ms = 0;
-};
-using KnownEnds = std::map<PartitionId, KnownEnd>;
+// After a failover, local logs go on this far past the source's last known end. The source may have given out more
+// offsets than anyone saw, and a reader that holds one of them must not skip new records.
+inline constexpr std::int64_t offset_margin = 100'000;
+
 using Failures = std::map<PartitionId, Error>;
-Task<Failures> cut_topics(mirror::Flow& flow, std::vector<Uuid> topics, KnownEnds known, bool skip_past_them);
+
+// Shuts out every worker from these partitions, reads what has landed, and journals a cut for each that has none yet.
+// Their topics' intent must be journalled already. Gives those that could not be cut.
+Task<Result<Failures>> cut_partitions(mirror::Flow& flow, std::vector<PartitionId> partitions, KnownEnds known);
 
 }  // namespace antipode::failover

@@ -46,8 +46,6 @@ bool suits(Remedy remedy, Problem::Kind kind) {
   return remedy == Remedy::retry || kind != Problem::Kind::source_recreated;
 }
 
-}  // namespace
-
 Task<Result<bool>> order(Flow& flow, offsets::Entries entries) {
   const auto end = co_await write_order(flow, std::move(entries));
   if (!end) co_return fail(end.error());
@@ -57,6 +55,35 @@ Task<Result<bool>> order(Flow& flow, offsets::Entries entries) {
     const auto* now = flow.state().leader();
     return now != nullptr && now->second.obeyed_offset >= *end;
   });
+}
+
+template <class Give>
+Task<Result<Ordered>> in_each_direction(Directions& directions, Scope scope, Give give) {
+  std::vector<Flow*> flows = directions.in_use();
+  if (scope.topic) {
+    const auto carrier = directions.carrying(*scope.topic);
+    flows = {carrier.flow};
+    scope.topic = carrier.topic;
+  }
+  Ordered all{.obeyed = true};
+  for (Flow* flow : flows) {
+    const Result<Ordered> one = co_await give(*flow, scope);
+    if (!one) co_return one;
+    all.obeyed = all.obeyed && one->obeyed;
+    all.unparked.append_range(one->unparked);
+  }
+  co_return all;
+}
+
+}  // namespace
+
+Task<Result<Ordered>> pause(Directions& directions, Scope scope) {
+  return in_each_direction(directions, std::move(scope), [](Flow& flow, const Scope& own) { return pause(flow, own); });
+}
+
+Task<Result<Ordered>> resume(Directions& directions, Scope scope, Remedy remedy) {
+  return in_each_direction(directions, std::move(scope),
+                           [remedy](Flow& flow, const Scope& own) { return resume(flow, own, remedy); });
 }
 
 Task<Result<std::int64_t>> write_order(Flow& flow, offsets::Entries entries) {

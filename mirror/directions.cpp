@@ -1,10 +1,15 @@
 #include "mirror/directions.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace antipode::mirror {
+
+const config::Cluster* cluster_named(const config::Flow& flow, std::string_view name) {
+  for (const config::Cluster* cluster : {&flow.target, &flow.source}) {
+    if (name == cluster->name || (cluster->local && name == "local")) return cluster;
+  }
+  return nullptr;
+}
 
 Task<Result<>> Directions::attach(Flow& first, Flow::Access access, Duration source_patience) {
   const auto attached = co_await first.attach(access, source_patience);
@@ -14,14 +19,10 @@ Task<Result<>> Directions::attach(Flow& first, Flow::Access access, Duration sou
   co_return attached ? other : attached;
 }
 
-Result<Flow*> Directions::into(std::string_view cluster) {
-  for (Flow* flow : {&forward_, &backward_}) {
-    const config::Cluster& target = flow->config().target;
-    if (cluster == target.name || (target.local && cluster == "local")) return flow;
-  }
-  const config::Flow& config = forward_.config();
-  return fail(fmt::format("flow '{}' has no cluster '{}'", config.name, cluster),
-              fmt::format("give '{}' or '{}'", config.source.name, config.target.name));
+Flow& Directions::into(std::string_view cluster) {
+  const config::Cluster* named = cluster_named(forward_.config(), cluster);
+  ensure(named != nullptr, "the cluster is one of the flow's");
+  return named == &forward_.config().target ? forward_ : backward_;
 }
 
 bool Directions::in_force(Flow& flow, Uuid topic) {

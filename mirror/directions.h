@@ -9,6 +9,9 @@
 
 namespace antipode::mirror {
 
+// The flow's source or target. Local logs also go by "local". Null if it is neither.
+[[nodiscard]] const config::Cluster* cluster_named(const config::Flow& flow, std::string_view name);
+
 // A flow as the file has it and the way back, each with its own journal. A topic is in force in one of the two.
 class Directions {
  public:
@@ -21,8 +24,8 @@ class Directions {
   [[nodiscard]] Flow& forward() { return forward_; }
   [[nodiscard]] Flow& backward() { return backward_; }
   [[nodiscard]] Flow& opposite(const Flow& flow) { return &flow == &forward_ ? backward_ : forward_; }
-  // The direction whose target has this name. An error lists the names.
-  Result<Flow*> into(std::string_view cluster);
+  // The direction whose target has this name. Requires that one has.
+  [[nodiscard]] Flow& into(std::string_view cluster);
 
   // Whether this direction has the last word on one of its topics, as far as the journals that were read can tell.
   [[nodiscard]] bool in_force(Flow& flow, Uuid topic);

@@ -116,12 +116,7 @@ Task<Result<>> Flow::create_journal() {
       (co_await create_topics(target_, {{topic, cluster::Journal::topic_for(target_.metadata())}})).at(topic);
   if (!created && created.error().code != std::to_underlying(protocol::ErrorCode::topic_already_exists))
     co_return created;
-  // Brokers hear of a new topic a little after the controller has made it.
-  Backoff backoff;
-  for (const Time deadline = loop().now() + 10s; loop().now() < deadline; co_await backoff.wait(loop())) {
-    if (auto refreshed = co_await target_.refresh(); !refreshed) co_return refreshed;
-    if (target_.metadata().topic(topic) != nullptr) break;
-  }
+  co_await refresh_until(target_, [&] { return target_.metadata().topic(topic) != nullptr; });
   co_return {};
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cluster/logs.h"
+#include "mirror/group_plan.h"
 #include "mirror/topic_settings.h"
 
 namespace antipode::mirror {
@@ -71,6 +72,21 @@ offsets::Notice filter_on_compacted(const std::string& topic) {
   return {.cause = "source_refused",
           .message = fmt::format("'{}' is compacted, and `only` would keep its deletions from the mirror", topic),
           .fix = "exclude the topic, or mirror it in a flow without `only`"};
+}
+
+Task<Result<offsets::Entries>> baseline_claims(Flow& flow, TopicIds mirrors) {
+  offsets::Entries claims;
+  if (mirrors.empty()) co_return claims;
+  cluster::GroupAdmin groups(flow.target());
+  const auto listing = co_await groups.list_patiently();
+  if (listing.gap) co_return fail(*listing.gap);
+  for (const auto& [group, commits] :
+       co_await groups.fetch_patiently(std::ranges::to<std::vector>(std::views::keys(listing.has_members)))) {
+    if (!commits && commits.error().outcome != Outcome::refused) co_return fail(commits.error());
+    const offsets::OwnPositions positions = as_own(by_id(commits.value_or(cluster::Commits{}), mirrors));
+    if (!positions.empty()) claims.push_back(offsets::Claims::put({group, flow.loop().wall_ms()}, positions));
+  }
+  co_return claims;
 }
 
 Task<Result<offsets::Entries>> first_start(Flow& flow) {

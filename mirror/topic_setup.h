@@ -20,6 +20,9 @@ Task<cluster::ByTopic<bool>> find_empty(cluster::Cluster& target, std::vector<st
 
 [[nodiscard]] offsets::Notice filter_on_compacted(const std::string& topic);
 
+// Positions that groups had in a topic on the target before it became a mirror are ours to replace. By target name.
+Task<Result<offsets::Entries>> baseline_claims(Flow& flow, std::map<std::string, Uuid> mirrors);
+
 // What `start` means for the partitions that exist now, followed by the record that marks the flow as started.
 Task<Result<offsets::Entries>> first_start(Flow& flow);
 

@@ -177,23 +177,13 @@ Task<> TopicSync::adopt(Plans& plans) {
   }
 }
 
-// Positions that groups had on a topic before it became a mirror are ours to replace.
 Task<Result<>> TopicSync::note_baselines(const std::vector<TopicPlan*>& plans) {
   TopicIds ids;
   for (const TopicPlan* plan : plans) {
     if (!created_.contains(plan->record.name)) ids[plan->record.target_name] = plan->record.target_id;
   }
-  if (ids.empty()) co_return {};
-  cluster::GroupAdmin groups(flow_.target());
-  const auto listing = co_await groups.list();
-  if (listing.gap) co_return fail(*listing.gap);
-  for (const auto& [group, commits] :
-       co_await groups.fetch(std::ranges::to<std::vector>(std::views::keys(listing.has_members)))) {
-    if (!commits && commits.error().outcome != Outcome::refused) co_return fail(commits.error());
-    const offsets::OwnPositions positions = as_own(by_id(commits.value_or(cluster::Commits{}), ids));
-    if (!positions.empty()) entries_.push_back(offsets::Claims::put({group, flow_.loop().wall_ms()}, positions));
-  }
-  co_return {};
+  const auto claims = co_await baseline_claims(flow_, std::move(ids));
+  co_return claims.transform([this](const offsets::Entries& entries) { entries_.append_range(entries); });
 }
 
 Task<> TopicSync::grow(Plans& plans) {

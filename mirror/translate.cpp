@@ -54,6 +54,10 @@ Result<> check_partition(const std::string& flow, const TopicPartition& at, std:
 Result<Translated> translate(const std::string& flow, const offsets::FlowState& state, const TopicPartition& at,
                              std::int64_t offset, bool reverse) {
   const auto* topic = state.topic_named(at.topic);
+  if (topic != nullptr && state.standing(topic->first).reversed()) {
+    return fail(fmt::format("'{}' has been reversed, and its offset map is now on the other cluster", at.topic),
+                "bring that cluster back; for a file, translate the topics of one direction at a time");
+  }
   if (auto valid = check_partition(flow, at, topic != nullptr ? topic->second.partitions : 0); !valid)
     return fail(valid.error());
   const PartitionId id{topic->first, at.partition};

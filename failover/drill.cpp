@@ -1,0 +1,89 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "failover/commands.h"
+#include "failover/handover.h"
+#include "mirror/inspect.h"
+
+namespace antipode::failover {
+namespace {
+
+// Adds what would make a failover of the rehearsed topics worse than the user has allowed.
+void judge_readiness(const mirror::FlowStatus& status, const Request& request, const std::string& flow,
+                     Report& report) {
+  for (const offsets::Notice& notice : status.problems) {
+    if (notice.cause != "group_diverged") report.problems.push_back(notice);  // The rehearsal has named those.
+  }
+  std::set<std::string_view> rehearsed;
+  for (const TopicReport& topic : report.topics) rehearsed.insert(topic.name);
+  std::vector<std::string> paused;
+  std::vector<std::string> late;
+  std::map<std::string, std::vector<std::string>> troubled;
+  for (const mirror::PartitionStatus& one : status.partitions) {
+    if (!rehearsed.contains(one.at.topic)) continue;
+    if (!one.healthy) {
+      troubled[one.problem->cause].push_back(format_as(one.at));
+    } else if (one.state == "paused") {
+      paused.push_back(format_as(one.at));
+    } else if (!one.lag_seconds) {
+      late.push_back(fmt::format("{} (unknown)", one.at));
+    } else if (*one.lag_seconds * 1000 > static_cast<double>(to_ms(request.rpo))) {
+      late.push_back(fmt::format("{} ({:.1f} s)", one.at, *one.lag_seconds));
+    }
+  }
+  for (const auto& [cause, partitions] : troubled)
+    report.problems.push_back({cause, "not being copied: " + listed(partitions), "`antipode status` has the way out"});
+  if (!paused.empty())
+    report.problems.push_back({"paused", "paused: " + listed(paused), fmt::format("`antipode resume {}`", flow)});
+  if (!late.empty()) {
+    report.problems.push_back({"rpo_missed",
+                               fmt::format("more than {} ms behind: {}", to_ms(request.rpo), listed(late)),
+                               "`antipode status --partitions` shows why"});
+  }
+}
+
+void append(Report& all, Report more) {
+  if (all.topics.empty()) std::tie(all.from, all.to) = std::tie(more.from, more.to);
+  all.topics.append_range(more.topics);
+  all.partitions.append_range(more.partitions);
+  all.groups.append_range(more.groups);
+  all.problems.append_range(more.problems);
+  all.warnings.append_range(more.warnings);
+}
+
+}  // namespace
+
+Task<Result<Report>> drill(mirror::Directions& directions, Request request) {
+  const mirror::FlowStatus status = co_await mirror::inspect(directions, {});
+  const std::string& name = directions.forward().config().name;
+  Report report;
+  for (mirror::Flow* flow : directions.in_use()) {
+    auto selection = select_topics(directions, *flow, request.topics);
+    if (!selection && flow->has_journal()) co_return fail(selection.error());
+    Handover handover{directions,
+                      *flow,
+                      selection.value_or(Selection{}),
+                      {.from = flow->source().name(), .to = flow->target().name()}};
+    std::vector<Uuid> moved = handover.selection.here;
+    std::erase_if(moved, [&](Uuid id) { return !flow->state().is_cut(id); });
+    std::erase_if(handover.selection.here, [&](Uuid id) { return flow->state().is_cut(id); });
+    if (!moved.empty()) {
+      handover.report.problems.push_back(
+          {"not_reversed",
+           fmt::format("only '{}' gets new records of {}", flow->target().name(), listed(flow->state(), moved)),
+           fmt::format("`antipode reverse {} --to {}`", name, flow->source().name())});
+    }
+    const GroupOrder order{.from = request.latest_positions ? PositionsFrom::latest : PositionsFrom::fallback,
+                           .compare_with_source = true};
+    if (auto rehearsed = co_await handover.rehearse(order); !rehearsed) co_return fail(rehearsed.error());
+    append(report, std::move(handover.report));
+  }
+  judge_readiness(status, request, name, report);
+  if (report.topics.empty() && report.problems.empty())
+    report.problems.push_back({"nothing_mirrored", "the flow mirrors no topic", "see `antipode check`"});
+  co_return report;
+}
+
+}  // namespace antipode::failover
