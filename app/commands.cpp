@@ -111,7 +111,14 @@ class Commands {
   Task<Json> check_flow(const config::Flow& config) {
     if (options_.offline) co_return to_json(config, mirror::CheckReport{});
     Flow flow(environment(), config, config_.data_dir);
-    co_return to_json(config, co_await mirror::check(flow));
+    mirror::CheckReport report = co_await mirror::check(flow);
+    if (!flow.has_way_back() || flow.source_away()) co_return to_json(config, report);
+    Flow back(environment(), config.reversed(), config_.data_dir);
+    for (offsets::Notice& notice : (co_await mirror::check(back)).problems) {
+      notice.message = "the way back: " + notice.message;
+      report.problems.push_back(std::move(notice));
+    }
+    co_return to_json(config, report);
   }
 
   Task<Exit> check() {

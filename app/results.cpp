@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "app/json_parts.h"
-
 #include "app/rights_output.h"
 
 namespace antipode::app {

@@ -6,6 +6,7 @@
 #include "failover/commands.h"
 #include "failover/handover.h"
 #include "mirror/inspect.h"
+#include "mirror/rights.h"
 
 namespace antipode::failover {
 namespace {
@@ -44,6 +45,39 @@ void judge_readiness(const mirror::FlowStatus& status, const Request& request, c
   }
 }
 
+void add_missing(const mirror::RightsReport& rights, std::string_view way, Report& report) {
+  for (offsets::Notice notice : rights.missing) {
+    notice.message = fmt::format("{}: {}", way, notice.message);
+    report.problems.push_back(std::move(notice));
+  }
+}
+
+// On the way back, the mirrors are read and their sources written.
+Task<> try_rights(Handover& handover) {
+  mirror::Flow& flow = handover.flow;
+  if (flow.source_away() || handover.selection.here.empty()) co_return;
+  mirror::RightsScope there;
+  mirror::RightsScope back;
+  for (const TopicReport& topic : handover.report.topics) {
+    there.topics[topic.name] = topic.target_name;
+    back.topics[topic.target_name] = topic.name;
+  }
+  for (const GroupReport& group : handover.report.groups) there.groups.insert(group.name);
+  back.groups = there.groups;
+  add_missing(co_await check_rights(flow, std::move(there)), "the way there", handover.report);
+
+  mirror::Flow way_back(flow.environment(), handover.directions.opposite(flow).config(), {});
+  const auto attached = co_await way_back.attach(mirror::Flow::Access::read);
+  mirror::RightsReport rights;
+  if (way_back.source_away() || way_back.target().metadata().brokers.empty()) {
+    rights.missing = {attached ? notice_of(*way_back.source_away(), mirror::Side::source)
+                               : notice_of(attached.error(), mirror::Side::target)};
+  } else {
+    rights = co_await check_rights(way_back, std::move(back));
+  }
+  add_missing(rights, "the way back", handover.report);
+}
+
 void append(Report& all, Report more) {
   if (all.topics.empty()) std::tie(all.from, all.to) = std::tie(more.from, more.to);
   all.topics.append_range(more.topics);
@@ -78,6 +112,7 @@ Task<Result<Report>> drill(mirror::Directions& directions, Request request) {
     const GroupOrder order{.from = request.latest_positions ? PositionsFrom::latest : PositionsFrom::fallback,
                            .compare_with_source = true};
     if (auto rehearsed = co_await handover.rehearse(order); !rehearsed) co_return fail(rehearsed.error());
+    co_await try_rights(handover);
     append(report, std::move(handover.report));
   }
   judge_readiness(status, request, name, report);

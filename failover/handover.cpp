@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "cluster/local_mirrors.h"
 #include "cluster/topic_admin.h"
 #include "failover/phases.h"
+#include "mirror/acl_sync.h"
 #include "mirror/group_plan.h"
 
 namespace antipode::failover {
@@ -146,6 +148,10 @@ Task<Result<>> Handover::finish(PositionsFrom positions, const Failures& failure
   if (auto moved = co_await move_groups(flow, ready, {.from = positions, .commit = true}, with_cuts(state, {}), report);
       !moved)
     co_return moved;
+  std::set<std::string> names;
+  for (const Uuid id : ready.here) names.insert(state.topics.at(id).name);
+  if (const auto granted = co_await mirror::grant_writers(flow, std::move(names)); !granted)
+    report.problems.push_back(notice_of(granted.error(), mirror::Side::target));
   if (report.problems.size() > problems) co_return {};
 
   offsets::Entries entries;
