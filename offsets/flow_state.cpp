@@ -60,7 +60,7 @@ bool FlowState::apply(std::string_view key, std::optional<std::string_view> valu
   }
   return read<Checkpoints>(key, value, apply_checkpoint) || read<Chunks>(key, value, apply_chunk) ||
          apply_to_any(flow, topics, starts, ends, problems, incidents, workers, groups, claims) ||
-         apply_to_any(cuts, crossings, bystanders, own_settings, fallbacks, homes, copied_acls, held_acls);
+         apply_to_any(cuts, crossings, unshared, bystanders, own_settings, fallbacks, homes, copied_acls, held_acls);
 }
 
 const Progress* FlowState::progress_of(PartitionId id) const {
@@ -135,6 +135,7 @@ void FlowState::forget(Uuid topic, Entries& out) {
     if (progress_of(id) != nullptr) progress.at(id).discard(id, out);
     clear(id, out);
     if (crossings.contains(id)) out.push_back(Crossings::remove(id));
+    if (unshared.contains(id)) out.push_back(Unshared::remove(id));
     for (const auto& [key, incident] : incidents.under(id)) out.push_back(Incidents::remove(key));
   }
   out.push_back(Topics::remove(topic));

@@ -10,6 +10,7 @@
 #include "offsets/handover.h"
 #include "offsets/progress.h"
 #include "offsets/records.h"
+#include "offsets/unshared.h"
 
 namespace antipode::offsets {
 
@@ -31,6 +32,7 @@ struct FlowState {
   Standings standings;
   Cuts cuts;
   Crossings crossings;
+  Unshared unshared;
   Bystanders bystanders;
   OwnSettings own_settings;
   Fallbacks fallbacks;
