@@ -1,6 +1,7 @@
 // Both of our ends of TLS, against each other: a daemon's local logs, and a flow of another daemon.
 #include <fmt/format.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "integration-tests/harness/certificates.h"
@@ -69,6 +70,20 @@ TEST_F(LocalTls, DoesNotStartWithoutItsKey) {
   const Finished finished = node.run({"run"});
   EXPECT_EQ(finished.status, 1);
   EXPECT_THAT(finished.err, HasSubstr("holds no private key"));
+}
+
+TEST_F(LocalTls, SaysWhichHostItWants) {
+  ASSERT_EQ(::listen(port.descriptor(), 1), 0);
+  client.configure(config_text({{"west", clients_port.address()}}, {{.name = "copy", .topics = {".*"}}}) +
+                   fmt::format("[clusters.east]\nbootstrap = 'localhost:{}'\ntls = true", port.number()));
+  client.start();
+  pollfd waiting{.fd = port.descriptor(), .events = POLLIN};
+  ASSERT_EQ(::poll(&waiting, 1, static_cast<int>(patience.count())), 1);
+  const int accepted = ::accept(port.descriptor(), nullptr, nullptr);
+  std::string hello(4096, '\0');
+  ASSERT_GT(::read(accepted, hello.data(), hello.size()), 0);
+  ::close(accepted);
+  EXPECT_TRUE(hello.contains("localhost"));
 }
 
 using SilentTls = LocalTls;

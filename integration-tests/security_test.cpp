@@ -15,7 +15,6 @@ namespace {
 
 using enum SecureKafka::Listener;
 using testing::AllOf;
-using testing::Not;
 
 SecureKafka& secure_kafka() {
   static SecureKafka kafka;
@@ -184,6 +183,21 @@ TEST_P(Replacing, ACertificateIsPickedUp) {
   expect_records_to_cross();
 }
 
+TEST_P(Replacing, AKeytabIsPickedUp) {
+  const Path file = file_with("keytab", read_file(Kdc::shared().new_keytab("admin")));
+  const Path renewed = Kdc::shared().new_keytab("admin");
+  start(sasl_plaintext, kerberos(file));
+  await_cause("not_authorized");
+  replace_file(file, read_file(renewed));
+  expect_records_to_cross();
+}
+
+TEST_P(Replacing, ATokenFromASlowCommandIsNotLostWhenAFlowStartsAgain) {
+  const Path token = file_with("token", unsigned_token("admin"));
+  expect_to_work(sasl_plaintext,
+                 oauth(fmt::format("token_command = ['sh', '-c', 'sleep 5; cat $0', {}]", quoted(token))));
+}
+
 std::set<Path> sockets_of(const Process& process) {
   std::set<Path> sockets;
   for (const auto& entry : std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", process.pid()))) {
@@ -249,6 +263,15 @@ TEST_F(Logins, NameAWrongPasswordOrMechanism) {
   }
   EXPECT_THAT(complaint(sasl_plaintext, password("SCRAM-SHA-256")),
               AllOf(HasSubstr("does not offer SCRAM-SHA-256"), HasSubstr("SCRAM-SHA-512")));
+}
+
+using RefusedLogins = Logins;
+
+TEST_F(RefusedLogins, FailARunThatShouldEnd) {
+  reach_east(kafka.address(sasl_tls), trusting() + password("PLAIN", "hunter2"));
+  const Finished finished = run({"run", "--until-caught-up"});
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_THAT(std::string(last_lines(finished.err, 3)), HasSubstr("refused the password"));
 }
 
 TEST_F(Logins, NameAListenerOfAnotherKind) {
