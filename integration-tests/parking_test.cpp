@@ -25,7 +25,7 @@ class Parking : public Scenario {
   // For a target that should hold more than the source does now.
   void await_target_holds(const History& wanted, const Missing& missing = {}) const {
     retry([&] {
-      const auto faults = compare(wanted, read_history(west->bootstrap(), topic), missing);
+      const auto faults = compare(wanted, target_history(), missing);
       if (!faults.empty()) throw Failure(describe(faults));
     });
   }

@@ -47,6 +47,16 @@ std::set<std::int64_t> positions_to_try(const Records& records, int partition, s
 std::string source_version() { return environment_or("ANTIPODE_SOURCE_KAFKA", default_kafka_version); }
 std::string target_version() { return environment_or("ANTIPODE_TARGET_KAFKA", default_kafka_version); }
 
+Transport default_transport() {
+  const std::string name = environment_or("ANTIPODE_TRANSPORT", "direct");
+  if (name != "direct" && name != "librdkafka") throw Failure("ANTIPODE_TRANSPORT is neither direct nor librdkafka");
+  return name == "direct" ? Transport::direct : Transport::librdkafka;
+}
+
+std::string transport_keys(Transport transport) {
+  return transport == Transport::librdkafka ? "transport = \"librdkafka\"\npool_size = 2\n" : "";
+}
+
 ClusterHandle new_cluster(ClusterOptions options) { return std::make_shared<KafkaCluster>(std::move(options)); }
 
 ClusterHandle shared_source() {
@@ -78,12 +88,15 @@ Json entry(const Json& list, const char* key, const std::string& value) {
   throw Failure(fmt::format("no {} {} in {}", key, value, list.dump()));
 }
 
-Scenario::Scenario(ClusterHandle source_cluster, ClusterHandle target_cluster)
-    : east(std::move(source_cluster)), west(std::move(target_cluster)), flow(next_flow_name()) {
+Scenario::Scenario(ClusterHandle source_cluster, ClusterHandle target_cluster, Transport chosen)
+    : transport(chosen), east(std::move(source_cluster)), west(std::move(target_cluster)), flow(next_flow_name()) {
   east->wait_until_ready();
   west->wait_until_ready();
   configure("");
 }
+
+TransportScenario::TransportScenario()
+    : Scenario(shared_source(), GetParam() == Transport::local ? shared_source() : shared_target(), GetParam()) {}
 
 void Scenario::TearDown() {
   if (HasFailure()) fmt::print("{}{}", antipode.report(), elsewhere.report());
@@ -96,14 +109,20 @@ std::string Scenario::named(std::string_view suffix) const { return fmt::format(
 std::string Scenario::own_names() const { return flow + "\\..*"; }
 
 void Scenario::install(const std::string& source_address, const std::vector<FlowConfig>& flows) const {
-  const std::string text = config_text({{"east", source_address}, {"west", west->bootstrap()}}, flows);
+  std::string text = config_text({{"east", source_address}}, {}) + east_keys + '\n';
+  text += transport == Transport::local ? fmt::format("[local]\nlisten = {:?}\n", target.bootstrap())
+                                        : config_text({{"west", west->bootstrap()}}, {}) + west_keys + '\n';
+  text += config_text({}, flows);
   antipode.configure(text);
   elsewhere.configure(text);
 }
 
 void Scenario::configure(const std::string& extra, std::vector<std::string> topics) const {
   if (topics.empty()) topics = {own_names()};
-  configure_flows({{.name = flow, .topics = std::move(topics), .extra = extra}});
+  configure_flows({{.name = flow,
+                    .target = transport == Transport::local ? "local" : "west",
+                    .topics = std::move(topics),
+                    .extra = extra}});
 }
 
 void Scenario::configure_flows(const std::vector<FlowConfig>& flows) const { install(east->bootstrap(), flows); }
@@ -162,13 +181,26 @@ void Scenario::compact_away(const Missing& doomed) const {
   });
 }
 
-void Scenario::catch_up() const { antipode.must({"run", "--until-caught-up"}); }
+void Scenario::catch_up() const {
+  antipode.must({"run", "--until-caught-up"});
+  if (transport != Transport::local) return;
+  antipode.start();
+  wait_until("the local logs are served", [&] { return local_port.accepts_connections(); });
+}
+
+History Scenario::read_mirror(const Admin& cluster, const std::string& name) const {
+  History history = read_history(cluster.bootstrap(), name);
+  if (mirror_may_abort) history.uncommitted = history.committed;
+  return history;
+}
+
+History Scenario::target_history(const std::string& name) const { return read_mirror(target, or_else(name, topic)); }
 
 std::vector<Fault> Scenario::faults(const Mirror& mirror) const {
   const std::string name = or_else(mirror.topic, topic);
   // The copy is read first, so that it cannot be ahead of the original.
-  const History copy = read_history((mirror.backwards ? east : west)->bootstrap(), or_else(mirror.as, name));
-  const History original = read_history((mirror.backwards ? west : east)->bootstrap(), name);
+  const History copy = read_mirror(mirror.backwards ? source : target, or_else(mirror.as, name));
+  const History original = read_history((mirror.backwards ? target : source).bootstrap(), name);
   if (original.committed.empty()) throw Failure(name + " has no records to compare");
   return compare(original, copy, mirror.missing);
 }
@@ -192,12 +224,12 @@ void Scenario::await_mirrored(const Mirror& mirror) const {
 }
 
 std::size_t Scenario::records_on_target(const std::string& name) const {
-  return read_topic(west->bootstrap(), or_else(name, topic)).size();
+  return read_topic(target.bootstrap(), or_else(name, topic),
+                    mirror_may_abort ? Isolation::read_committed : Isolation::read_uncommitted)
+      .size();
 }
 
-Pairing Scenario::pairing() const {
-  return {read_history(east->bootstrap(), topic), read_history(west->bootstrap(), topic)};
-}
+Pairing Scenario::pairing() const { return {read_history(east->bootstrap(), topic), target_history()}; }
 
 Arguments Scenario::translate_offset(std::int64_t offset, int partition) const {
   return {"translate",           flow, "--topic", topic, "--partition", std::to_string(partition), "--offset",
@@ -206,7 +238,7 @@ Arguments Scenario::translate_offset(std::int64_t offset, int partition) const {
 
 void Scenario::expect_exact_translations(const Antipode& asked) const {
   const History original = read_history(east->bootstrap(), topic);
-  const History copy = read_history(west->bootstrap(), topic);
+  const History copy = target_history();
   const Pairing pairs(original, copy);
   const auto exact = [&](const Arguments& command, std::int64_t end) {
     Json answer;

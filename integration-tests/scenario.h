@@ -23,6 +23,13 @@ using testing::HasSubstr;
 [[nodiscard]] std::string source_version();
 [[nodiscard]] std::string target_version();
 
+// How a scenario's flow moves records. With `local`, its target is the daemon's own logs.
+enum class Transport : std::uint8_t { direct, librdkafka, local };
+// ANTIPODE_TRANSPORT=librdkafka chooses that one for the suites that name none.
+[[nodiscard]] Transport default_transport();
+// The keys of a [clusters.NAME] table that choose it.
+[[nodiscard]] std::string transport_keys(Transport transport);
+
 using ClusterHandle = std::shared_ptr<KafkaCluster>;
 [[nodiscard]] ClusterHandle new_cluster(ClusterOptions options);
 // Single brokers, started on first use and shared by the tests of this process.
@@ -52,7 +59,8 @@ struct Mirror {
 // no other test uses. An empty topic or group name in a call stands for `topic` or `group`.
 class Scenario : public testing::Test {
  protected:
-  explicit Scenario(ClusterHandle source_cluster = shared_source(), ClusterHandle target_cluster = shared_target());
+  explicit Scenario(ClusterHandle source_cluster = shared_source(), ClusterHandle target_cluster = shared_target(),
+                    Transport chosen = default_transport());
   // Explains a failure, and leaves the clusters running for the next test.
   void TearDown() override;
 
@@ -78,12 +86,14 @@ class Scenario : public testing::Test {
   // Appends records that close segments, until the cleaner has removed all that `doomed` chooses.
   void compact_away(const Missing& doomed) const;
 
-  // Runs `antipode run --until-caught-up`, which must succeed.
+  // Runs `antipode run --until-caught-up`, which must succeed. Local logs are then served by a daemon.
   void catch_up() const;
 
   // Waits for records that are yet to arrive; any other fault fails at once.
   void await_mirrored(const Mirror& mirror = {}) const;
   void expect_mirrored(const Mirror& mirror = {}) const;
+  // What readers of the mirror see, at the isolation levels that its guarantee covers.
+  [[nodiscard]] History target_history(const std::string& name = "") const;
   [[nodiscard]] std::size_t records_on_target(const std::string& name = "") const;
   [[nodiscard]] Pairing pairing() const;
   // Translates positions around gaps, at the ends and in between, both ways, and judges them by the records.
@@ -109,19 +119,34 @@ class Scenario : public testing::Test {
   // Returns after the daemon has made a whole pass over the groups. Needs two mirrored records in partition 0.
   void let_groups_sync() const;
 
+  const Transport transport;
+  const Port local_port;
+  const Admin local_logs{local_port.address()};
   const ClusterHandle east;
   const ClusterHandle west;
   const Admin& source = east->admin();
-  const Admin& target = west->admin();
+  const Admin& target = transport == Transport::local ? local_logs : west->admin();
   const std::string flow;
   const std::string topic = named("orders");
   const std::string group = named("billing");
-  Antipode antipode;
+  // Further lines for the two [clusters.NAME] tables, from the next `configure` on.
+  std::string east_keys = transport_keys(transport);
+  std::string west_keys = transport_keys(transport);
+  // Set it where a librdkafka target may abort transactions, whose records only `read_committed` readers are spared.
+  bool mirror_may_abort = default_transport() == Transport::librdkafka;
+  mutable Antipode antipode;
   Antipode elsewhere;  // The same file with another data_dir, as on another machine.
 
  private:
   void install(const std::string& source_address, const std::vector<FlowConfig>& flows) const;
+  [[nodiscard]] History read_mirror(const Admin& cluster, const std::string& name) const;
   [[nodiscard]] std::vector<Fault> faults(const Mirror& mirror) const;
+};
+
+// For the suites that run on several transports.
+class TransportScenario : public Scenario, public testing::WithParamInterface<Transport> {
+ protected:
+  TransportScenario();
 };
 
 }  // namespace antipode::harness
