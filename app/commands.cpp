@@ -13,6 +13,7 @@
 #include "app/options.h"
 #include "app/text.h"
 #include "app/translate_files.h"
+#include "cluster/librdkafka_transport.h"
 #include "mirror/control.h"
 #include "mirror/inspect.h"
 
@@ -314,7 +315,9 @@ Result<config::Config> configure(const Options& options) {
   // Other commands can do without the source.
   const bool needs_source = options.command == Command::run || options.command == Command::check;
   for (const config::Flow& flow : config->flows) {
-    if (options.offline) break;
+    if (auto taken = needs_source ? cluster::check_librdkafka_properties(flow) : Result<>(); !taken)
+      return fail(taken.error());
+    if (options.offline) continue;
     if (!flow.target.bootstrap) return fail(flow.target.bootstrap.error());
     if (needs_source && !flow.source.bootstrap) return fail(flow.source.bootstrap.error());
   }

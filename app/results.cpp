@@ -4,6 +4,7 @@
 
 #include "app/json_parts.h"
 #include "app/rights_output.h"
+#include "cluster/transport_choice.h"
 
 namespace antipode::app {
 namespace {
@@ -87,7 +88,7 @@ Json to_json(const config::Flow& flow, const mirror::CheckReport& report) {
   return {{"name", flow.name},
           {"source", flow.source.name},
           {"target", flow.target.name},
-          {"guarantee", "each committed record arrives once and in order, for readers at any isolation level"},
+          {"guarantee", cluster::guarantee(flow)},
           {"problems", list_of(report.problems)},
           {"warnings", report.warnings},
           {"rights", rights_json(report.rights)},

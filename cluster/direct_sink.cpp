@@ -1,8 +1,5 @@
 #include "cluster/direct_sink.h"
 
-#include <fmt/format.h>
-
-#include "base/log.h"
 #include "cluster/logs.h"
 
 namespace antipode::cluster {
@@ -27,7 +24,7 @@ DirectSink::DirectSink(Cluster& target, Journal& journal, Lease& lease, std::str
       lease_(lease),
       listener_(listener),
       fence_(target, std::move(transactional_id)),
-      takeover_(target, lease, fence_),
+      takeover_(target, journal, lease, fence_),
       someone_waits_(loop_),
       checkpoint_wanted_(loop_),
       lanes_(lanes_per_broker),
@@ -95,6 +92,10 @@ Task<> DirectSink::take_waiting() {
       co_await target_.refresh();
     }
     if (producer_expiry_ms_ == 0) producer_expiry_ms_ = co_await producer_expiry_ms(target_);
+    if (const auto shut_out = co_await takeover_.shut_out_pools(); !shut_out) {
+      for (const PartitionId id : waiting_) partitions_.at(id).trouble = shut_out.error();
+      continue;
+    }
     std::vector<Claim> claims;
     std::vector<Turn> turns;
     for (const PartitionId id : waiting_) {
@@ -117,25 +118,17 @@ void DirectSink::conclude(Partition& partition, const Claim& claim) {
   } else if (claim.settlement.problem()) {
     end_tenure(partition, {claim.settlement.problem()});
   } else {
-    begin_tenure(partition, claim.settlement);
+    begin_tenure(partition, claim);
     join_lane(partition, leader->address);
     listener_.on_opened(claim.id, progress_of(partition).checkpoint.source);
   }
 }
 
-void DirectSink::begin_tenure(Partition& partition, const Settlement& settlement) {
+void DirectSink::begin_tenure(Partition& partition, const Claim& claim) {
   const PartitionId id = partition.turn.id;
   offsets::Progress& progress = progress_of(partition);
-  settlement.apply(progress, loop_.wall_ms());
-  Opening opening = std::exchange(partition.opening, {});
-  offsets::Entries entries = std::move(opening.also);
-  if (opening.cutting) entries.append_range(opening.cutting(progress, settlement.first_stranger()));
-  if (settlement.repeated() > 0) {
-    const std::string message = fmt::format("a stalled request repeated {} records on {}, shortly before offset {}",
-                                            settlement.repeated(), partition.target, progress.tenure.marker);
-    log::error("{}", message);
-    journal_.state().record(id, loop_.wall_ms() + 1, {.cause = "repeated", .message = message}, entries);
-  }
+  offsets::Entries entries =
+      claim.begin(std::exchange(partition.opening, {}), progress, journal_.state(), loop_.wall_ms());
   progress.save(id, entries);
   journal_.writer().append(std::move(entries));
   partition.tenure.emplace(progress, producer_expiry_ms_, loop_.wall_ms());

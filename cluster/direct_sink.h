@@ -59,7 +59,7 @@ class DirectSink final : public Sink {
 
   Task<> take_waiting();
   void conclude(Partition& partition, const Claim& claim);
-  void begin_tenure(Partition& partition, const Settlement& settlement);
+  void begin_tenure(Partition& partition, const Claim& claim);
   void drop_tenure(Partition& partition);
   void end_tenure(Partition& partition, Tenure::End end, std::optional<Error> trouble = {});
   void note_change(Partition& partition);

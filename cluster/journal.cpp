@@ -8,6 +8,7 @@
 #include "cluster/logs.h"
 #include "protocol/error_code.h"
 #include "protocol/records.h"
+#include "protocol/reshape.h"
 
 namespace antipode::cluster {
 namespace {
@@ -87,12 +88,14 @@ Task<> Journal::load_index(std::int64_t end) {
 Task<> Journal::keep_index() {
   while (options_.keep_index) {
     co_await loop().sleep(index_period);
+    co_await changed_.wait_for(index_period, [this] { return open_.empty(); });
     co_await save_index();
   }
 }
 
 Task<> Journal::save_index() {
   if (!options_.keep_index || whole_at_ != next_offset_ || indexed_offset_ == next_offset_) co_return;
+  if (!open_.empty()) co_return;  // A start from the index would miss their entries.
   const auto stored = std::make_shared<Result<>>();
   const offsets::IndexStamp stamp{.journal_id = place_.id.topic, .next_offset = next_offset_, .written_ms = whole_ms_};
   std::function<void()> store =
@@ -144,21 +147,45 @@ Result<> Journal::apply(std::string_view record_set) {
   for (protocol::LogReader reader(record_set); !reader.done();) {
     const auto entry = reader.next();
     if (!entry) return fail(entry.error());
-    std::optional<std::int64_t> unreadable;
-    const auto read = protocol::for_each_record(*entry, [&](const protocol::Record& record) {
-      const std::string_view key = record.key.value_or("");
-      if (record.offset < next_offset_ || (options_.glance && !options_.whole && !shows_origins(key))) return;
-      if (!state_.apply(key, record.value)) unreadable = record.offset;
-      if (options_.keep_index) unindexed_.insert_or_assign(std::string(key), std::optional<std::string>(record.value));
-    });
-    if (!read) return read;
-    if (unreadable) {
-      return fail(
-          fmt::format("offset {} of '{}' holds a record that this version cannot read", *unreadable, place_.topic),
-          "if a later release of antipode wrote it, run that release");
-    }
-    next_offset_ = std::max(next_offset_, entry->header.end_offset());
+    if (entry->header.end_offset() <= next_offset_) continue;
+    if (auto applied = apply(*entry); !applied) return applied;
+    next_offset_ = entry->header.end_offset();
   }
+  return {};
+}
+
+Result<> Journal::apply(const protocol::LogEntry& batch) {
+  const protocol::BatchHeader& header = batch.header;
+  Result<> applied;
+  if (header.control) {
+    const auto aborts = is_abort_marker(batch);
+    if (!aborts) return fail(aborts.error());
+    if (*aborts) open_.abort(header.producer.id);
+    for (const offsets::Entry& entry : open_.commit(header.producer.id)) {
+      if (applied) applied = apply(header.base_offset, entry);
+    }
+    return applied;
+  }
+  const auto read = protocol::for_each_record(batch, [&](const protocol::Record& record) {
+    const std::string_view key = record.key.value_or("");
+    if (record.offset < next_offset_ || (options_.glance && !options_.whole && !shows_origins(key))) return;
+    offsets::Entry entry{std::string(key), std::optional<std::string>(record.value)};
+    if (header.transactional) {
+      open_.hold(header.producer.id, record.offset, std::move(entry));
+    } else if (applied) {
+      open_.overtake(entry.key);
+      applied = apply(record.offset, entry);
+    }
+  });
+  return read ? applied : read;
+}
+
+Result<> Journal::apply(std::int64_t offset, const offsets::Entry& entry) {
+  if (!state_.apply(entry.key, entry.value)) {
+    return fail(fmt::format("offset {} of '{}' holds a record that this version cannot read", offset, place_.topic),
+                "if a later release of antipode wrote it, run that release");
+  }
+  if (options_.keep_index) unindexed_.insert_or_assign(entry.key, entry.value);
   return {};
 }
 

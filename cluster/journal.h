@@ -8,13 +8,15 @@
 
 #include "cluster/cluster.h"
 #include "cluster/journal_writer.h"
+#include "cluster/open_transactions.h"
 #include "cluster/topic_admin.h"
 #include "offsets/flow_state.h"
 #include "offsets/index.h"
 
 namespace antipode::cluster {
 
-// A flow's state, kept up to date from its compacted topic on the target.
+// A flow's state, kept up to date from its compacted topic on the target. An entry in a transaction takes effect at the
+// commit, and an open transaction holds up no other entry.
 class Journal {
  public:
   struct Options {
@@ -32,6 +34,7 @@ class Journal {
   Journal(Cluster& cluster, Place place, Options options);
 
   [[nodiscard]] Loop& loop() const { return cluster_.loop(); }
+  [[nodiscard]] const Place& place() const { return place_; }
   [[nodiscard]] offsets::FlowState& state() { return state_; }
   [[nodiscard]] std::int64_t next_offset() const { return next_offset_; }
   // Notified whenever a read has ended, with entries or without.
@@ -53,12 +56,15 @@ class Journal {
   Task<> read(Duration hold);
   Task<> keep_index();
   Result<> apply(std::string_view record_set);
+  Result<> apply(const protocol::LogEntry& batch);
+  Result<> apply(std::int64_t offset, const offsets::Entry& entry);
   void note_failure(Error error);
 
   Cluster& cluster_;
   Place place_;
   Options options_;
   offsets::FlowState state_;
+  OpenTransactions open_;
   std::int64_t next_offset_ = 0;
   // The last end that reading reached. Short of an end, compaction may have removed an entry whose successor is unread.
   std::int64_t whole_at_ = -1;

@@ -84,14 +84,15 @@ Task<Result<std::int64_t>> JournalWriter::try_write(const protocol::Batch& batch
     return fail(to_error(code, fmt::format("writing to '{}' on '{}'", place_.topic, cluster_.name())));
   };
 
-  if (producer_.id < 0) {
+  if (auto ready = co_await broker.ready(); !ready) co_return fail(ready.error());
+  if (!idempotent() && broker.version(protocol::InitProducerIdRequest::api)) {
     const auto granted = co_await broker.call(protocol::InitProducerIdRequest{});
     if (!granted) co_return fail(granted.error());
     if (granted->error_code != ErrorCode::none) co_return refusal(granted->error_code);
     producer_ = {granted->producer_id, granted->producer_epoch};
   }
   auto request = blank_produce();
-  add_batch(request, place_, batch, producer_, sequence_);
+  add_batch(request, place_, batch, producer_, idempotent() ? sequence_ : -1);
   const auto response = co_await broker.call(std::move(request), replication_time);
   if (!response) co_return fail(response.error());
   if (response->responses.empty() || response->responses.front().partition_responses.empty()) {

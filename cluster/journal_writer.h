@@ -10,7 +10,7 @@
 
 namespace antipode::cluster {
 
-// Appends to a journal in order and once, as an idempotent producer with one batch in flight.
+// Appends to a journal in order, with one batch in flight, and as an idempotent producer where the cluster has those.
 class JournalWriter {
  public:
   using Ticket = std::uint64_t;
@@ -21,6 +21,8 @@ class JournalWriter {
   Ticket append(offsets::Entries entries);
   // Gives an offset past the entries. It retries for as long as that can help; after a failure, all fails.
   Task<Result<std::int64_t>> written(Ticket ticket);
+  // Known after the first write.
+  [[nodiscard]] bool idempotent() const { return producer_.id >= 0; }
   // Why the write in progress is being retried.
   [[nodiscard]] const std::optional<Error>& trouble() const { return trouble_; }
 

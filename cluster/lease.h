@@ -29,6 +29,7 @@ class Lease {
   Task<Result<>> release();
 
   [[nodiscard]] bool valid() const { return borrowed_ || (journal_.loop().now() < renewed_at_ + term && held()); }
+  [[nodiscard]] bool borrowed() const { return borrowed_; }
   [[nodiscard]] Duration age() const { return journal_.loop().now() - renewed_at_; }
   [[nodiscard]] Signal& renewed() { return renewed_; }
   // Until then, the worker before this one may still believe that it may send.

@@ -111,7 +111,7 @@ Task<Offsets> epoch_ends(Cluster& cluster, std::span<const EpochCursor> cursors)
 }
 
 Task<std::vector<Result<LogPiece>>> read_logs(Cluster& cluster, Purpose purpose, std::span<const Cursor> cursors,
-                                              Duration hold) {
+                                              Duration hold, std::int32_t partition_bytes) {
   constexpr std::int32_t max_bytes = 4 << 20;
   Round<protocol::FetchRequest, LogPiece> round(
       cluster, {.max_wait_ms = static_cast<std::int32_t>(to_ms(hold)), .min_bytes = 1, .max_bytes = max_bytes},
@@ -120,7 +120,7 @@ Task<std::vector<Result<LogPiece>>> read_logs(Cluster& cluster, Purpose purpose,
     if (auto* entry = round.ask(i, cursors[i].place)) {
       entry->partition = cursors[i].place.id.partition;
       entry->fetch_offset = cursors[i].offset;
-      entry->partition_max_bytes = max_bytes;
+      entry->partition_max_bytes = partition_bytes;
     }
   }
   // The connection gives up on silence by itself, while a slow link may need long for a full response.

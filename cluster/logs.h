@@ -48,6 +48,6 @@ struct LogPiece {
 
 // One fetch from each leader, uncommitted records included, waiting for `hold` at most if there are none.
 Task<std::vector<Result<LogPiece>>> read_logs(Cluster& cluster, Purpose purpose, std::span<const Cursor> cursors,
-                                              Duration hold);
+                                              Duration hold, std::int32_t partition_bytes = 4 << 20);
 
 }  // namespace antipode::cluster

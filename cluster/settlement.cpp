@@ -48,7 +48,7 @@ void Settlement::see_bounds(TargetOffset start, TargetOffset end) {
   }
 }
 
-void Settlement::see(const protocol::BatchHeader& header) {
+void Settlement::see(const protocol::BatchHeader& header, bool abort_marker) {
   const TargetOffset base{header.base_offset};
   if (problem_ || sealed() || TargetOffset{header.end_offset()} <= position_) return;
   const bool continuing = started_ && !lost_from_;
@@ -58,27 +58,48 @@ void Settlement::see(const protocol::BatchHeader& header) {
   }
   if (continuing) absent_ += base - position_;
   position_ = {header.end_offset()};
-  const bool has_producer = producer_.id >= 0;  // A checkpoint that `reverse` made has none.
+  const bool has_producer = continuing && producer_.id >= 0;
+  const bool stalled = has_producer && header.producer.id == producer_.id && header.producer.epoch < producer_.epoch;
 
   if (header.control) {
-    if (header.producer != fence_) return;
-    marker_ = base;
-    if (absent_ == 0 || opening_.overcomes(Kind::tail_gone)) return;
-    problem_ = {.kind = Kind::tail_gone,
-                .message = fmt::format("the target no longer holds {} offsets after {}, which were written since the "
-                                       "last checkpoint, so it is unknown which records they were",
-                                       absent_, own_end_)};
-  } else if (continuing && has_producer && header.producer == producer_) {
+    see_marker(header, abort_marker);
+  } else if (has_producer && header.producer == producer_) {
     see_own(header);
-  } else if (continuing && has_producer && header.producer.id == producer_.id &&
-             header.producer.epoch < producer_.epoch) {
+  } else if (stalled || (continuing && producer_ == unfenced_writer && !opening_.cutting)) {
     repeated_ += header.last_offset_delta + 1;
-  } else if (opening_.cutting) {
-    if (!first_stranger_) first_stranger_ = base;
+  } else if (producer_ == transactional_writer && header.transactional) {
+    // The cleaner may leave the husk of an aborted batch.
+    if (header.record_count > 0) undecided_.try_emplace(header.producer.id, base);
+  } else {
+    see_stranger(base);
+  }
+}
+
+void Settlement::see_marker(const protocol::BatchHeader& header, bool aborts) {
+  if (const auto ended = undecided_.extract(header.producer.id); ended && !aborts) see_stranger(ended.mapped());
+  if (header.producer == fence_) seal_at({header.base_offset});
+}
+
+void Settlement::see_stranger(TargetOffset at) {
+  if (opening_.cutting) {
+    first_stranger_ = std::min(first_stranger_.value_or(at), at);
   } else if (!opening_.overcomes(Kind::foreign_data)) {
     problem_ = {.kind = Kind::foreign_data,
-                .message = fmt::format("the target holds a record at offset {} that this flow did not write", base)};
+                .message = fmt::format("the target holds a record at offset {} that this flow did not write", at)};
   }
+}
+
+void Settlement::seal() { seal_at(position_ + -1); }
+
+void Settlement::seal_at(TargetOffset marker) {
+  marker_ = marker;
+  // Our own transactions have all been ended by now.
+  for (const auto& [producer_id, first] : undecided_) see_stranger(first);
+  if (absent_ == 0 || producer_.id < 0 || opening_.overcomes(Kind::tail_gone)) return;
+  problem_ = {.kind = Kind::tail_gone,
+              .message = fmt::format("the target no longer holds {} offsets after {}, which were written since the "
+                                     "last checkpoint, so it is unknown which records they were",
+                                     absent_, own_end_)};
 }
 
 void Settlement::see_own(const protocol::BatchHeader& header) {
@@ -111,7 +132,10 @@ void Settlement::apply(offsets::Progress& progress, std::int64_t now_ms) const {
   apply_remedy(opening_, lost_from_, progress);
   checkpoint.target_topic = target_topic_;
   checkpoint.advanced_ms = now_ms;
-  progress.begin({.generation = rank_.generation + (lost_from_ ? 1 : 0), .marker = *marker_}, *fence_);
+  // Without a marker of its own, a tenure may begin at the same offset as the last.
+  const bool reuses_offset = lost_from_ || !fence_;
+  progress.begin({.generation = rank_.generation + (reuses_offset ? 1 : 0), .marker = *marker_},
+                 fence_.value_or(Producer{}));
 }
 
 }  // namespace antipode::cluster

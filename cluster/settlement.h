@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -9,6 +10,11 @@
 #include "protocol/batch.h"
 
 namespace antipode::cluster {
+
+// A checkpoint's producer, where librdkafka has kept the real one to itself. With no producer at all, id -1, nothing
+// after the checkpoint is ours.
+inline constexpr Producer transactional_writer{.id = -2};  // What it wrote after the checkpoint was aborted.
+inline constexpr Producer unfenced_writer{.id = -3};       // Any record after the checkpoint may be its own.
 
 // Works out what the last tenure landed, from the batch headers between its checkpoint and a new marker. No I/O.
 // It goes by sequences and offset ranges, never by record counts, since the target's cleaner may have been there.
@@ -20,8 +26,10 @@ class Settlement {
   void see_bounds(TargetOffset start, TargetOffset end);
   // The next offset to read.
   [[nodiscard]] TargetOffset position() const { return position_; }
-  void see(const protocol::BatchHeader& header);
+  void see(const protocol::BatchHeader& header, bool abort_marker = false);
   void expect_marker(Producer fence) { fence_ = fence; }
+  // In place of a marker, for a log that nobody can still be writing to, and that has been read to its end.
+  void seal();
 
   [[nodiscard]] const std::optional<offsets::Problem>& problem() const { return problem_; }
   // The marker has been seen, so all before it is final.
@@ -29,7 +37,7 @@ class Settlement {
   [[nodiscard]] bool saw_only_markers() const {
     return !problem_ && landings_.empty() && repeated_ == 0 && absent_ == 0;
   }
-  // How many records an earlier tenure wrote after it had been fenced.
+  // How many records an earlier tenure wrote after it had been fenced, or without a checkpoint to cover them.
   [[nodiscard]] std::int64_t repeated() const { return repeated_; }
   [[nodiscard]] std::optional<TargetOffset> first_stranger() const { return first_stranger_; }
   [[nodiscard]] Producer last_producer() const { return producer_; }
@@ -47,6 +55,9 @@ class Settlement {
   };
 
   void see_own(const protocol::BatchHeader& header);
+  void see_marker(const protocol::BatchHeader& header, bool aborts);
+  void see_stranger(TargetOffset at);
+  void seal_at(TargetOffset marker);
   void report_loss(TargetOffset from, std::string message);
 
   Opening opening_;
@@ -65,6 +76,7 @@ class Settlement {
   std::int64_t repeated_ = 0;
   std::optional<TargetOffset> lost_from_;  // The user has accepted that the target lost its records from here on.
   std::optional<TargetOffset> first_stranger_;
+  std::map<std::int64_t, TargetOffset> undecided_;  // Where open transactions start, by producer id.
   std::optional<Producer> fence_;
   std::optional<TargetOffset> marker_;
   std::optional<offsets::Problem> problem_;

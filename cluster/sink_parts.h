@@ -6,7 +6,7 @@
 #include "base/ids.h"
 #include "base/loop.h"
 
-// What the direct and the local sink have in common.
+// What the sinks have in common.
 namespace antipode::cluster {
 
 // Names one tenure, or one wait for a tenure, so that late answers about it can be told from current ones.

@@ -3,7 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <list>
+#include <ranges>
+#include <set>
 
+#include "base/log.h"
 #include "cluster/logs.h"
 
 namespace antipode::cluster {
@@ -14,7 +18,7 @@ constexpr Duration longest_wait_for_marker = 5s;
 std::vector<Claim*> still_open(std::span<Claim> claims) {
   std::vector<Claim*> open;
   for (Claim& claim : claims) {
-    if (claim.open()) open.push_back(&claim);
+    if (claim.open() && !claim.settlement.sealed()) open.push_back(&claim);
   }
   return open;
 }
@@ -46,7 +50,7 @@ void read_headers(Claim& claim, const Result<LogPiece>& piece) {
   }
   for (protocol::LogReader reader(piece->records.view()); !reader.done() && claim.open();) {
     if (const auto entry = reader.next()) {
-      claim.settlement.see(entry->header);
+      claim.settlement.see(entry->header, entry->header.control && is_abort_marker(*entry).value_or(false));
     } else {
       claim.error = entry.error();
     }
@@ -54,6 +58,59 @@ void read_headers(Claim& claim, const Result<LogPiece>& piece) {
 }
 
 }  // namespace
+
+offsets::Entries Claim::begin(const Opening& opening, offsets::Progress& progress, const offsets::FlowState& state,
+                              std::int64_t now_ms) const {
+  settlement.apply(progress, now_ms);
+  offsets::Entries entries = opening.also;
+  if (opening.cutting) entries.append_range(opening.cutting(progress, settlement.first_stranger()));
+  if (settlement.repeated() == 0) return entries;
+  const std::string message =
+      settlement.last_producer() == unfenced_writer
+          ? fmt::format("{} records on {} before offset {} had no checkpoint, and are copied again",
+                        settlement.repeated(), target, progress.checkpoint.target_end)
+          : fmt::format("a stalled request repeated {} records on {}, shortly before offset {}", settlement.repeated(),
+                        target, progress.tenure.marker);
+  log::error("{}", message);
+  state.record(id, now_ms + 1, {.cause = "repeated", .message = message}, entries);
+  return entries;
+}
+
+Task<Result<>> Takeover::enlist(std::vector<std::string> transactional_ids) {
+  if (auto shut_out = co_await shut_out_pools(); !shut_out || transactional_ids.empty()) co_return shut_out;
+  own_pool_ = target_.loop().random();
+  co_return co_await journal_.commit({offsets::Pools::put(*own_pool_, transactional_ids)});
+}
+
+// A new epoch is granted only once the id's last transaction has ended, one way or the other.
+Task<Result<>> Takeover::shut_out_pools() {
+  if (lease_.borrowed()) {
+    if (auto read = co_await lease_.renew(); !read) co_return read;
+  }
+  const auto foreign = [this](const auto& pool) { return pool.first != own_pool_; };
+  if (std::ranges::none_of(journal_.state().pools, foreign)) co_return {};
+  while (!lease_.valid()) co_await lease_.renewed().wait();
+
+  std::set<std::string> ids;
+  offsets::Entries removals;
+  for (const auto& [key, pool] : journal_.state().pools | std::views::filter(foreign)) {
+    ids.insert_range(pool);
+    removals.push_back(offsets::Pools::remove(key));
+  }
+  std::list<std::pair<Fence, Result<Producer>>> fences;
+  TaskGroup asking(target_.loop());
+  for (const std::string& id : ids) {
+    auto& [fence, granted] = fences.emplace_back(Fence(target_, id), Producer{});
+    asking.spawn(fence.next_epoch(), granted);
+  }
+  co_await asking.join();
+  for (const auto& [fence, granted] : fences) {
+    if (!granted) co_return fail(granted.error());
+  }
+  // Beside a command, the daemon takes its ids back. A worker's predecessors never do.
+  if (lease_.borrowed()) co_return co_await journal_.catch_up();
+  co_return co_await journal_.commit(std::move(removals));
+}
 
 Task<> Takeover::inspect(std::span<Claim> claims) {
   const std::vector<Claim*> open = still_open(claims);
@@ -77,6 +134,9 @@ Task<> Takeover::take(std::span<Claim> claims) {
   }
   // Looking first keeps markers out of a stranger's topic.
   co_await inspect(claims);
+  for (Claim* claim : still_open(claims)) {
+    if (!claim->fenced) claim->settlement.seal();
+  }
   co_await fence(claims);
   co_await scan(claims, true);
   if (std::ranges::all_of(claims, [](const Claim& claim) { return claim.error.has_value(); })) co_return;
@@ -113,9 +173,8 @@ Task<> Takeover::scan(std::span<Claim> claims, bool until_marker) {
   Time advanced = target_.loop().now();
   for (;;) {
     std::vector<Claim*> reading = still_open(claims);
-    std::erase_if(reading, [&](const Claim* claim) {
-      return until_marker ? claim->settlement.sealed() : claim->settlement.position() >= claim->end;
-    });
+    std::erase_if(reading,
+                  [&](const Claim* claim) { return !until_marker && claim->settlement.position() >= claim->end; });
     if (reading.empty()) co_return;
     if (target_.loop().now() - advanced > longest_wait_for_marker) {
       for (Claim* claim : reading)

@@ -6,12 +6,11 @@
 #include <limits>
 #include <ranges>
 
-#include "protocol/error_code.h"
+#include "cluster/refusals.h"
 
 namespace antipode::cluster {
 namespace {
 
-using offsets::Problem;
 using protocol::Batch;
 using protocol::ErrorCode;
 
@@ -21,14 +20,6 @@ constexpr std::size_t merged_bytes = 512 << 10;
 // Below these sizes, a request per batch costs more than encoding the records again.
 bool is_small(const Batch& batch) {
   return batch.size() < (batch.codec == protocol::Codec::none ? 16U << 10U : 2U << 10U);
-}
-
-// The broker gives these before it appends anything, and for a fault in the batch itself.
-bool blames_batch(ErrorCode code) {
-  return code == ErrorCode::message_too_large || code == ErrorCode::record_list_too_large ||
-         code == ErrorCode::invalid_record || code == ErrorCode::invalid_timestamp ||
-         code == ErrorCode::corrupt_message || code == ErrorCode::unsupported_compression_type ||
-         code == ErrorCode::unsupported_for_message_format;
 }
 
 }  // namespace
@@ -127,25 +118,15 @@ std::optional<Tenure::End> Tenure::halve_first(const std::string& refusal) {
     put_first(std::move(halves->first));
     return std::nullopt;
   }
-  Problem problem{.kind = Problem::Kind::record_refused,
-                  .from = progress_.source_of(sent_),
-                  .to = progress_.source_of(sent_ + batch.record_count - 1) + 1,
-                  .size = static_cast<std::int64_t>(batch.size())};
-  problem.message =
-      fmt::format("the target refuses the {} at source offset {}, of {} bytes: {}",
-                  batch.record_count == 1 ? "record" : "unreadable batch", problem.from, problem.size, refusal);
-  return End{std::move(problem)};
+  const SourceOffset from = progress_.source_of(sent_);
+  const SourceSpan span{from, progress_.source_of(sent_ + batch.record_count - 1) + 1 - from};
+  return End{records_refused(span, static_cast<std::int64_t>(batch.size()), refusal)};
 }
 
 std::optional<Tenure::End> Tenure::on_reply(const Result<TargetOffset>& reply, std::int64_t now_ms) {
   if (!reply) return on_refusal(reply.error());
   const TargetOffset expected = progress_.checkpoint.target_end;
-  if (*reply < expected) {
-    return End{Problem{.kind = Problem::Kind::target_lost,
-                       .message = fmt::format("the target's log went back from offset {} to {}", expected, *reply),
-                       .target_offset = *reply,
-                       .certain = true}};
-  }
+  if (*reply < expected) return End{log_went_back(expected, *reply)};
   if (*reply > expected || refused_ > 0) return End{};
   progress_.land(in_flight_.front().record_count, expected);
   progress_.checkpoint.advanced_ms = now_ms;

@@ -6,7 +6,9 @@
 #include <ranges>
 
 #include "cluster/coordinators.h"
+#include "cluster/librdkafka_transport.h"
 #include "cluster/logs.h"
+#include "cluster/transport_choice.h"
 #include "mirror/group_plan.h"
 #include "mirror/origin_reader.h"
 #include "mirror/topic_settings.h"
@@ -36,7 +38,9 @@ class Checker {
     co_await plan();
     co_await check_reading();
     co_await check_journal();
-    co_await check_fence();
+    if (!cluster::pooled(config_.target) || !config_.allow_duplicates) co_await check_fence();
+    if (auto tried = co_await try_librdkafka(flow_.source()); !tried) note(tried.error(), Side::source);
+    if (auto tried = co_await try_librdkafka(flow_.target()); !tried) note(tried.error(), Side::target);
     co_await check_mirrors();
     co_await check_groups();
     co_await add_rights(planned_scope());

@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 
 #include "cluster/lease.h"
+#include "cluster/librdkafka_transport.h"
+#include "cluster/transport_choice.h"
 #include "protocol/error_code.h"
 
 namespace antipode::mirror {
@@ -82,12 +84,7 @@ Task<Result<>> Flow::reach_clusters(Duration patience) {
     co_return fail(fmt::format("'{}' and '{}' are the same cluster, {}", source_.name(), target_.name(), target_id),
                    "check their `bootstrap` addresses");
   }
-  if (target_id.starts_with("redpanda.")) {
-    co_return fail(
-        fmt::format("'{}' is Redpanda, which does not honour the fence that writing once rests on", target_.name()),
-        "use Apache Kafka as the target");
-  }
-  co_return {};
+  co_return co_await check_fitness(target_, config_.allow_duplicates);
 }
 
 Result<> Flow::find_prefix(Access access) {
@@ -137,12 +134,17 @@ bool Flow::has_way_back() {
 }
 
 std::unique_ptr<cluster::Source> Flow::make_source(cluster::Source::Listener& listener) {
-  return cluster::make_direct_source(source_, listener);
+  if (!cluster::pooled(config_.source)) return cluster::make_direct_source(source_, listener);
+  const auto packing = cluster::pooled(config_.target) ? cluster::Packing::plain : cluster::Packing::compressed;
+  return cluster::make_librdkafka_source(source_, packing, listener);
 }
 
 std::unique_ptr<cluster::Sink> Flow::make_sink(cluster::Lease& lease, cluster::Sink::Listener& listener) {
   if (config_.target.local) return cluster::make_local_sink(target_, *journal_, id(), listener);
-  return cluster::make_direct_sink(target_, *journal_, lease, transactional_id(), listener);
+  if (!cluster::pooled(config_.target))
+    return cluster::make_direct_sink(target_, *journal_, lease, transactional_id(), listener);
+  return cluster::make_librdkafka_sink(target_, *journal_, lease, transactional_id(),
+                                       cluster::pool_transactional_ids(config_, prefix_), listener);
 }
 
 Task<bool> Flow::worker_alive() {

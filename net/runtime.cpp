@@ -135,9 +135,14 @@ class AsioRuntime final : public Runtime {
   std::uint64_t random() override { return std::uniform_int_distribution<std::uint64_t>()(random_); }
 
   Task<> offload(std::function<void()> work) override { return run_on(pool_, std::move(work)); }
-  Task<> offload_parallel(std::function<void()> work) override {
-    if (!parallel_pool_) parallel_pool_.emplace(parallel_threads);
-    return run_on(*parallel_pool_, std::move(work));
+  Task<> offload_parallel(std::function<void()> work) override { return run_on(parallel_pool(), std::move(work)); }
+
+  Offload new_thread() override {
+    const auto join_later = [this](asio::thread_pool* thread) {
+      asio::post(parallel_pool(), [owned = std::unique_ptr<asio::thread_pool>(thread)] { owned->join(); });
+    };
+    const std::shared_ptr<asio::thread_pool> thread(new asio::thread_pool(1), join_later);
+    return [this, thread](std::function<void()> work) { return run_on(*thread, std::move(work)); };
   }
 
   std::unique_ptr<Channel> connect(const Address& address, Channel::Listener& listener) override {
@@ -185,6 +190,10 @@ class AsioRuntime final : public Runtime {
 
  private:
   static constexpr std::size_t parallel_threads = 8;  // They mostly wait for the disk.
+
+  asio::thread_pool& parallel_pool() {
+    return parallel_pool_ ? *parallel_pool_ : parallel_pool_.emplace(parallel_threads);
+  }
 
   Task<> run_on(asio::thread_pool& pool, std::function<void()> work) {
     auto done = std::make_shared<Signal>(*this);

@@ -33,6 +33,11 @@ class Runtime : public Loop, public Network {
                                                std::size_t max_frame_size,
                                                std::function<void(const Accept&)> on_connection) = 0;
 
+  // Starts a thread for the caller alone, which runs work as `offload` does. Once the returned function has gone, the
+  // thread finishes its work and ends.
+  using Offload = std::function<Task<>(std::function<void()>)>;
+  virtual Offload new_thread() = 0;
+
   // From now on these signals go to `handler`, on this thread.
   virtual void on_signals(std::initializer_list<int> signals, std::function<void(int)> handler) = 0;
 };

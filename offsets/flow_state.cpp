@@ -59,7 +59,7 @@ bool FlowState::apply(std::string_view key, std::optional<std::string_view> valu
     return true;
   }
   return read<Checkpoints>(key, value, apply_checkpoint) || read<Chunks>(key, value, apply_chunk) ||
-         apply_to_any(flow, topics, starts, ends, problems, incidents, workers, groups, claims) ||
+         apply_to_any(flow, topics, starts, ends, problems, incidents, workers, pools, groups, claims) ||
          apply_to_any(cuts, crossings, unshared, bystanders, own_settings, fallbacks, homes, copied_acls, held_acls);
 }
 

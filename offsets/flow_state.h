@@ -25,6 +25,7 @@ struct FlowState {
   Incidents incidents;
   Pauses pauses;
   Workers workers;
+  Pools pools;
   Groups groups;
   Claims claims;
   CopiedAcls copied_acls;

@@ -72,6 +72,8 @@ bool Progress::restore(TenureRank rank, Checkpoint stored) {
   if (stored.anchors.empty() || stored.anchors.front().sequence > stored.landed) return false;
   if (rank != tenure && started()) superseded.insert(std::min(rank, tenure));
   if (rank < tenure || (rank == tenure && stored.revision <= checkpoint.revision)) return true;
+  // `retain_from` may have run while this checkpoint was on its way.
+  if (rank == tenure) stored.exact_from = std::max(stored.exact_from, checkpoint.exact_from);
   tenure = rank;
   checkpoint = std::move(stored);
   return map.restore_tail(std::exchange(checkpoint.map_tail, {}));

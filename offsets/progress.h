@@ -21,7 +21,7 @@ struct SourcePosition {
   static void describe(auto& self, auto& fields) { fields(self.offset, self.epoch); }
 };
 
-// Orders the tenures of one partition. `generation` rises only when the target has lost records, and so reuses offsets.
+// Orders the tenures of one partition. `generation` rises when `marker` might not, as after the target lost records.
 struct TenureRank {
   std::int32_t generation = 0;
   TargetOffset marker{-1};

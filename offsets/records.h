@@ -158,6 +158,8 @@ using Incidents = Table<'i', std::pair<PartitionId, std::int64_t>, Incident>;  /
 // An empty topic means the flow, and partition -1 the topic. The narrowest scope decides.
 using Pauses = Table<'h', TopicPartition, bool>;
 using Workers = Table<'w', std::uint64_t, Heartbeat>;
+// The transactional ids of each librdkafka pool that may still write, under a random number.
+using Pools = Table<'P', std::uint64_t, std::vector<std::string>>;
 using Groups = Table<'g', std::string, GroupRecord>;
 // Positions that were made ours, under the time of that, until the worker moves them to the group's record.
 using Claims = Table<'k', std::pair<std::string, std::int64_t>, OwnPositions>;

@@ -19,16 +19,6 @@ constexpr std::size_t max_unpacked_size = std::size_t{64} << 20U;
 // The most that lengths, deltas and attributes add to a record.
 constexpr std::size_t max_record_overhead = 32;
 
-Result<bool> is_abort_marker(const LogEntry& entry) {
-  // A control record's key is a version and a type, of two bytes each. Type 0 is an abort.
-  bool aborts = false;
-  const Result<> read = for_each_record(entry, [&](const Record& record) {
-    const std::string_view key = record.key.value_or("");
-    aborts = key.size() >= 4 && load_big_endian<std::int16_t>(&key[2]) == 0;
-  });
-  return read.transform([&] { return aborts; });
-}
-
 // Follows which producers are inside an aborted transaction, as entries go by in order.
 class AbortTracker {
  public:
@@ -199,6 +189,16 @@ class Sifter {
 };
 
 }  // namespace
+
+Result<bool> is_abort_marker(const LogEntry& entry) {
+  // A control record's key is a version and a type, of two bytes each. Type 0 is an abort.
+  bool aborts = false;
+  const Result<> read = for_each_record(entry, [&](const Record& record) {
+    const std::string_view key = record.key.value_or("");
+    aborts = key.size() >= 4 && load_big_endian<std::int16_t>(&key[2]) == 0;
+  });
+  return read.transform([&] { return aborts; });
+}
 
 Committed keep_committed(const Slice& record_set, SourceOffset from, std::vector<AbortedTransaction> aborted) {
   return Sifter(record_set, from, std::move(aborted)).run();

@@ -38,6 +38,7 @@ struct Committed {
   SourceOffset next;             // Where to fetch next: past dropped records and markers.
   std::int32_t last_epoch = -1;  // Of the last entry passed; -1 if there was none.
   std::optional<SourceOffset> first_hole;  // The first offset before `next` that compaction removed.
+  Codec unpacked_from = Codec::none;       // What the batches were compressed with, if their reader has undone that.
 
   struct Damage {
     Error error;
@@ -45,6 +46,9 @@ struct Committed {
   };
   std::optional<Damage> damage;  // Reading stopped at an unreadable entry. What came before it is good.
 };
+
+// Whether a control batch aborts its transaction.
+Result<bool> is_abort_marker(const LogEntry& entry);
 
 // Keeps the committed data records at or after `from`. Untouched batches share `record_set`'s buffer. It stops early,
 // at an entry's end, once re-encoding has made several MB, so that memory stays bounded.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "protocol/headers.h"
+
 namespace antipode::protocol {
 namespace {
 
@@ -77,14 +79,10 @@ Result<Committed> select(Committed records, const std::function<bool(const Recor
 
 std::optional<std::string_view> last_header(const Record& record, std::string_view name) {
   std::optional<std::string_view> found;
-  ByteReader in(record.headers);
-  for (auto left = record.headers.empty() ? 0 : in.varint(); left > 0 && in.ok(); --left) {
-    const std::string_view key = in.bytes(static_cast<std::size_t>(in.varint()));
-    const std::int64_t size = in.varint();
-    const auto value = size < 0 ? std::nullopt : std::optional(in.bytes(static_cast<std::size_t>(size)));
-    if (key == name) found = value;
-  }
-  return in.ok() ? found : std::nullopt;
+  const bool sound = for_each_header(record.headers, [&](const Header& header) {
+    if (header.name == name) found = header.value;
+  });
+  return sound ? found : std::nullopt;
 }
 
 }  // namespace antipode::protocol
