@@ -20,12 +20,13 @@ std::string main_codec(const KafkaCluster& cluster, const std::string& topic) {
   return std::ranges::max_element(bytes, {}, [](const auto& each) { return each.second; })->first;
 }
 
-class Copying : public Scenario {
+class Copying : public TransportScenario {
  protected:
   void expect_each_codec_kept() const {
     catch_up();
     for (const std::string& codec : codecs) {
       expect_mirrored({.topic = named(codec)});
+      if (transport == Transport::local) continue;  // Its files are not Kafka's.
       EXPECT_EQ(main_codec(*west, named(codec)), codec);
     }
   }
@@ -39,7 +40,7 @@ class Copying : public Scenario {
   }
 };
 
-TEST_F(Copying, KeepsBytesPartitionOrderAndTimeOfABacklogAndOfLiveRecords) {
+TEST_P(Copying, KeepsBytesPartitionOrderAndTimeOfABacklogAndOfLiveRecords) {
   create_with(awkward_records(10), {.partitions = 10});
   antipode.start();
   await_mirrored();
@@ -47,7 +48,7 @@ TEST_F(Copying, KeepsBytesPartitionOrderAndTimeOfABacklogAndOfLiveRecords) {
   await_mirrored();
 }
 
-TEST_F(Copying, KeepsEachCodec) {
+TEST_P(Copying, KeepsEachCodec) {
   for (const std::string& codec : codecs) {
     source.create_topic(named(codec));
     write(distinct_records(2000, {.value_bytes = 300}), named(codec),
@@ -58,7 +59,7 @@ TEST_F(Copying, KeepsEachCodec) {
 }
 
 // Java frames snappy and lz4 in its own way. Small batches are merged, and so have to be decoded.
-TEST_F(Copying, KeepsEachCodecOfTheJavaProducer) {
+TEST_P(Copying, KeepsEachCodecOfTheJavaProducer) {
   for (const std::string& codec : codecs) {
     source.create_topic(named(codec));
     output_of(java_command(source_version(), frugal_jvm_flags(),
@@ -70,7 +71,7 @@ TEST_F(Copying, KeepsEachCodecOfTheJavaProducer) {
   expect_each_codec_kept();
 }
 
-TEST_F(Copying, FollowsAPartitionWhoseCodecKeepsChanging) {
+TEST_P(Copying, FollowsAPartitionWhoseCodecKeepsChanging) {
   source.create_topic(topic);
   for (const std::string& codec : codecs) {
     write(distinct_records(5, {.value_bytes = 300}) + awkward_records(1), topic, {{"compression.type", codec}});
@@ -79,17 +80,18 @@ TEST_F(Copying, FollowsAPartitionWhoseCodecKeepsChanging) {
   expect_mirrored();
 }
 
-TEST_F(Copying, MergesABacklogOfOneRecordBatches) {
+TEST_P(Copying, MergesABacklogOfOneRecordBatches) {
   source.create_topic(topic);
   write(awkward_records(1) + distinct_records(973), topic,
         {{"batch.num.messages", "1"}, {"enable.idempotence", "true"}});
   ASSERT_EQ(stored_batches(east->partition_folder(topic, 0)).size(), 1000);
   catch_up();
   expect_exact_translations();
+  if (transport == Transport::local) return;  // It has no round trips to save.
   EXPECT_LT(stored_batches(west->partition_folder(topic, 0)).size(), 500);
 }
 
-TEST_F(Copying, KeepsTheTimesThatALogAppendTimeSourceGave) {
+TEST_P(Copying, KeepsTheTimesThatALogAppendTimeSourceGave) {
   source.create_topic(topic, {.config = {{"message.timestamp.type", "LogAppendTime"}}});
   const std::int64_t claimed = now_ms() - day_ms;
   for (const char* codec : {"none", "lz4"}) {
@@ -101,7 +103,7 @@ TEST_F(Copying, KeepsTheTimesThatALogAppendTimeSourceGave) {
   EXPECT_EQ(target.topic_config(topic).at("message.timestamp.type"), "CreateTime");
 }
 
-TEST_F(Copying, CopiesAndTranslatesACompactedTopicWithHoles) {
+TEST_P(Copying, CopiesAndTranslatesACompactedTopicWithHoles) {
   source.create_topic(topic, eagerly_compacted());
   write({{.key = "deleted", .value = std::nullopt}});
   write_and_compact({{"compression.type", "snappy"}});
@@ -109,7 +111,7 @@ TEST_F(Copying, CopiesAndTranslatesACompactedTopicWithHoles) {
   expect_exact_translations();
 }
 
-TEST_F(Copying, SplitsBatchesThatTheTargetWouldRefuse) {
+TEST_P(Copying, SplitsBatchesThatTheTargetWouldRefuse) {
   source.create_topic(topic);
   write(distinct_records(400, {.value_bytes = 2000}), topic, {{"linger.ms", "1000"}});
   ASSERT_GT(stored_batches(east->partition_folder(topic, 0)).front().bytes, 20'000);
@@ -119,14 +121,14 @@ TEST_F(Copying, SplitsBatchesThatTheTargetWouldRefuse) {
   EXPECT_EQ(target.topic_config(topic).at("max.message.bytes"), "20000");
 }
 
-TEST_F(Copying, CopiesATwoMegabyteRecordIfTheTargetTakesIt) {
+TEST_P(Copying, CopiesATwoMegabyteRecordIfTheTargetTakesIt) {
   create_with(distinct_records(3) + distinct_records(1, {.value_bytes = 2'000'000}) + distinct_records(3),
               {.config = {{"max.message.bytes", "3000000"}}});
   catch_up();
   expect_mirrored();
 }
 
-TEST_F(Copying, CopiesOnlyCommittedRecordsAndNamesAnOpenTransaction) {
+TEST_P(Copying, CopiesOnlyCommittedRecordsAndNamesAnOpenTransaction) {
   source.create_topic(topic);
   Producer producer = transactional_producer();
   for (const Ending ending : {Ending::commit, Ending::abort, Ending::commit})
@@ -145,7 +147,7 @@ TEST_F(Copying, CopiesOnlyCommittedRecordsAndNamesAnOpenTransaction) {
   expect_exact_translations();
 }
 
-TEST_F(Copying, CopiesPlainRecordsBehindAnOpenTransactionOnceItAborts) {
+TEST_P(Copying, CopiesPlainRecordsBehindAnOpenTransactionOnceItAborts) {
   create_with(distinct_records(5));
   Producer producer = transactional_producer();
   producer.begin();
@@ -160,7 +162,7 @@ TEST_F(Copying, CopiesPlainRecordsBehindAnOpenTransactionOnceItAborts) {
   EXPECT_EQ(records_on_target(), 10);
 }
 
-TEST_F(Copying, UntanglesInterleavedTransactions) {
+TEST_P(Copying, UntanglesInterleavedTransactions) {
   source.create_topic(topic, {.partitions = 2});
   Producer first = transactional_producer("first");
   Producer second = transactional_producer("second");
@@ -179,7 +181,7 @@ TEST_F(Copying, UntanglesInterleavedTransactions) {
   EXPECT_EQ(records_on_target(), 20);
 }
 
-TEST_F(Copying, PassesOverAnAbortedTransactionLargerThanAFetch) {
+TEST_P(Copying, PassesOverAnAbortedTransactionLargerThanAFetch) {
   source.create_topic(topic);
   Producer producer = transactional_producer();
   transact(producer, distinct_records(3), Ending::commit);
@@ -191,7 +193,7 @@ TEST_F(Copying, PassesOverAnAbortedTransactionLargerThanAFetch) {
   EXPECT_EQ(status().at("lag_records"), 0);
 }
 
-TEST_F(Copying, WritesNothingOnTheSource) {
+TEST_P(Copying, WritesNothingOnTheSource) {
   create_with(distinct_records(20));
   source.commit(group, topic, 0, {.offset = 10});
   const auto footprint = [&] {
@@ -213,6 +215,10 @@ TEST_F(Copying, WritesNothingOnTheSource) {
   EXPECT_EQ(antipode.daemon().stop(), 0);
   EXPECT_EQ(footprint(), before);
 }
+
+INSTANTIATE_TEST_SUITE_P(Direct, Copying, testing::Values(Transport::direct));
+INSTANTIATE_TEST_SUITE_P(Librdkafka, Copying, testing::Values(Transport::librdkafka));
+INSTANTIATE_TEST_SUITE_P(Local, Copying, testing::Values(Transport::local));
 
 // A target whose brokers' defaults would refuse, restamp and recompress what we send.
 class StrictTarget : public Scenario {

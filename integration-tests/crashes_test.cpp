@@ -1,12 +1,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
+#include "integration-tests/harness/api_hider.h"
 #include "integration-tests/scenario.h"
 #include "integration-tests/traffic.h"
 
 namespace antipode::harness {
 namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::Each;
+using testing::Field;
+using testing::IsEmpty;
+using testing::Not;
 
 constexpr int partitions = 3;
 
@@ -17,10 +26,12 @@ std::uint32_t choose_seed() {
   return static_cast<std::uint32_t>(seed);
 }
 
-class Crashes : public Scenario {
+class UnderTraffic : public Scenario {
  protected:
-  using Scenario::Scenario;
-  Crashes() = default;
+  UnderTraffic(ClusterHandle from, ClusterHandle to, Transport chosen = default_transport())
+      : Scenario(std::move(from), std::move(to), chosen) {
+    mirror_may_abort = chosen == Transport::librdkafka;
+  }
 
   // Brokers sweep producers every 500 ms, and a month-old batch makes them forget its producer at the next sweep.
   enum class Age : std::uint8_t { fresh, month_old };
@@ -91,39 +102,50 @@ class Crashes : public Scenario {
   std::optional<Traffic> traffic_;
 };
 
-TEST_F(Crashes, LoseAndRepeatNothing) {
+class Crashes : public UnderTraffic, public testing::WithParamInterface<Transport> {
+ protected:
+  Crashes()
+      : UnderTraffic(shared_source(), GetParam() == Transport::local ? shared_source() : shared_target(), GetParam()) {}
+};
+
+TEST_P(Crashes, LoseAndRepeatNothing) {
   start_traffic(Age::fresh);
   kill_at_random(8);
   expect_everything_once();
 }
 
-TEST_F(Crashes, LoseAndRepeatNothingWithMonthOldTimestamps) {
+TEST_P(Crashes, LoseAndRepeatNothingWithMonthOldTimestamps) {
   start_traffic(Age::month_old);
   kill_at_random(8);
   expect_everything_once();
 }
 
-TEST_F(Crashes, LoseAndRepeatNothingWithTheDataDirDeleted) {
+TEST_P(Crashes, LoseAndRepeatNothingWithTheDataDirDeleted) {
   start_traffic(Age::month_old);
   kill_at_random(6, DataDir::deleted);
   expect_everything_once();
 }
 
-TEST_F(Crashes, LoseAndRepeatNothingWhenTheSourceRestarts) {
+TEST_P(Crashes, LoseAndRepeatNothingWhenTheSourceRestarts) {
   start_traffic(Age::fresh);
   restart_broker_twice(*east, 0);
   expect_everything_once();
 }
 
-TEST_F(Crashes, LoseAndRepeatNothingWhenTheTargetRestarts) {
+INSTANTIATE_TEST_SUITE_P(Direct, Crashes, testing::Values(Transport::direct));
+INSTANTIATE_TEST_SUITE_P(Librdkafka, Crashes, testing::Values(Transport::librdkafka));
+INSTANTIATE_TEST_SUITE_P(Local, Crashes, testing::Values(Transport::local));
+
+// These need a target outside the daemon.
+class Takeover : public Crashes {};
+
+TEST_P(Takeover, NothingIsLostOrRepeatedWhenTheTargetRestarts) {
   start_traffic(Age::month_old);
   restart_broker_twice(*west, 0);
   expect_everything_once();
 }
 
-class Takeover : public Crashes {};
-
-TEST_F(Takeover, AFrozenDaemonThatThawsAfterAnotherTookOverRepeatsNothing) {
+TEST_P(Takeover, AFrozenDaemonThatThawsAfterAnotherTookOverRepeatsNothing) {
   start_traffic(Age::fresh);
   antipode.start();
   for (int round = 0; round < 2; ++round) {
@@ -143,7 +165,7 @@ TEST_F(Takeover, AFrozenDaemonThatThawsAfterAnotherTookOverRepeatsNothing) {
   expect_exact_translations();
 }
 
-TEST_F(Takeover, TheOlderDaemonStandsByAndReturnsWhenTheNewerFallsSilent) {
+TEST_P(Takeover, TheOlderDaemonStandsByAndReturnsWhenTheNewerFallsSilent) {
   start_traffic(Age::fresh);
   antipode.start();
   await_progress();
@@ -153,7 +175,7 @@ TEST_F(Takeover, TheOlderDaemonStandsByAndReturnsWhenTheNewerFallsSilent) {
     const auto marker_between = [](const Record& a, const Record& b) {
       return a.partition == b.partition && b.offset > a.offset + 1;
     };
-    return std::ranges::adjacent_find(copies, marker_between) != copies.end();
+    return antipode.log().contains("taken over") && std::ranges::adjacent_find(copies, marker_between) != copies.end();
   });
   await_progress();
   elsewhere.daemon().kill();
@@ -163,10 +185,110 @@ TEST_F(Takeover, TheOlderDaemonStandsByAndReturnsWhenTheNewerFallsSilent) {
   expect_exact_translations();
 }
 
-// Replication factor 3 and two replicas in sync, on both sides.
-class ThreeBrokers : public Crashes {
+INSTANTIATE_TEST_SUITE_P(Direct, Takeover, testing::Values(Transport::direct));
+INSTANTIATE_TEST_SUITE_P(Librdkafka, Takeover, testing::Values(Transport::librdkafka));
+
+class ChangeOfTransport : public UnderTraffic {
  protected:
-  ThreeBrokers() : Crashes(clusters().first, clusters().second) {}
+  ChangeOfTransport() : UnderTraffic(shared_source(), shared_target(), Transport::librdkafka) {}
+};
+
+TEST_F(ChangeOfTransport, OrOfPoolSizeAfterACrashLosesAndRepeatsNothing) {
+  start_traffic(Age::month_old);
+  const std::string wide = "transport = 'librdkafka'\npool_size = 3";
+  const std::string narrow = "transport = 'librdkafka'\npool_size = 1";
+  for (const auto& [from, to] : std::vector<std::pair<std::string, std::string>>{
+           {"", wide}, {wide, ""}, {"", narrow}, {narrow, wide}, {wide, narrow}, {"", ""}, {wide, wide}}) {
+    east_keys = from;
+    west_keys = to;
+    configure("");
+    kill_at_random(1);
+  }
+  west_keys = "";
+  configure("");
+  expect_everything_once();
+}
+
+// Kafka behind a proxy that hides its transactions and its idempotent producers.
+class NoTransactions : public UnderTraffic {
+ protected:
+  NoTransactions() : UnderTraffic(shared_source(), cluster(), Transport::librdkafka) {}
+
+  static ApiHider& hider() {
+    static ApiHider proxy({22, 24, 25, 26, 28});
+    return proxy;
+  }
+
+  static ClusterHandle cluster() {
+    static const ClusterHandle hidden = new_cluster(
+        {.version = target_version(), .properties = {{"advertised.listeners", "PLAINTEXT://" + hider().address()}}});
+    hider().forward_to(hidden->bootstrap());
+    return hidden;
+  }
+
+  void configure_behind_proxy(const std::string& keys, const std::string& extra) const {
+    antipode.configure(config_text({{"west", hider().address()}}, {}) + keys +
+                       config_text({{"east", east->bootstrap()}}, {{.name = flow, .topics = {topic}, .extra = extra}}));
+  }
+};
+
+TEST_F(NoTransactions, AreRefusedWithTheSettingsToUse) {
+  create_with(distinct_records(3));
+  const auto fix = [&]() -> std::string {
+    return antipode.json({"check"}).at("flows").at(0).at("problems").at(0).at("fix");
+  };
+  configure_behind_proxy("", "");
+  EXPECT_THAT(fix(), AllOf(HasSubstr(R"(transport = "librdkafka")"), HasSubstr("allow_duplicates = true")));
+  configure_behind_proxy(west_keys, "");
+  EXPECT_THAT(fix(), HasSubstr("allow_duplicates = true"));
+  configure_behind_proxy(west_keys, "allow_duplicates = true");
+  const Json report = antipode.json({"check"});
+  EXPECT_EQ(report.at("ok"), true) << report;
+  EXPECT_THAT(report.at("flows").at(0).at("guarantee").get<std::string>(), HasSubstr("at least once"));
+}
+
+TEST_F(NoTransactions, WithAllowDuplicatesCleanStopsRepeatNothingAndAStrangerParks) {
+  configure_behind_proxy(west_keys, "allow_duplicates = true");
+  source.create_topic(topic, {.partitions = 2});
+  for (int run = 0; run < 2; ++run) {
+    write(awkward_records(2) + distinct_records(50, {.partitions = 2}));
+    catch_up();
+  }
+  expect_exact_translations();
+  Producer(hider().address(), {{"enable.idempotence", "false"}}).write(topic, {{.key = "stranger"}});
+  antipode.start();
+  await_parked("foreign_data");
+}
+
+TEST_F(NoTransactions, WithAllowDuplicatesCrashesLoseNothingAndEveryRepeatIsReported) {
+  configure_behind_proxy(west_keys, "allow_duplicates = true");
+  start_traffic(Age::fresh);
+  kill_at_random(4);
+  // As if the last daemon had died between a write and its checkpoint.
+  antipode.start();
+  await_progress();
+  antipode.daemon().kill();
+  Records copies = read_topic(west->bootstrap(), topic);
+  Producer(hider().address(), {{"enable.idempotence", "false"}}).write(topic, {copies.back()});
+  finish_traffic();
+  catch_up();
+
+  const History original = read_history(east->bootstrap(), topic);
+  const auto faults = compare(original, target_history());
+  EXPECT_THAT(faults, AllOf(Not(IsEmpty()), Each(Field(&Fault::kind, Fault::Kind::repeated)))) << describe(faults);
+  EXPECT_EQ(entry(status().at("incidents"), "cause", "repeated").at("topic"), topic);
+  copies = read_topic(west->bootstrap(), topic);
+  for (std::size_t at = 0; at < original.committed.size(); at += original.committed.size() / 8) {
+    const Record& record = original.committed[at];
+    const std::int64_t offset = antipode.json(translate_offset(record.offset, record.partition)).at("offset");
+    EXPECT_THAT(copies, Contains(AllOf(Field(&Record::offset, offset), Field(&Record::key, record.key))));
+  }
+}
+
+// Replication factor 3 and two replicas in sync, on both sides.
+class ThreeBrokers : public UnderTraffic {
+ protected:
+  ThreeBrokers() : UnderTraffic(clusters().first, clusters().second) {}
 
   static const std::pair<ClusterHandle, ClusterHandle>& clusters() {
     static const std::pair both(new_cluster({.version = source_version(), .brokers = 3}),

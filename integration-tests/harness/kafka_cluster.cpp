@@ -157,7 +157,8 @@ void KafkaCluster::start_zookeeper() {
 }
 
 void KafkaCluster::format_storage() const {
-  const std::string cluster_id = random_cluster_id();
+  const auto chosen = options_.properties.find("cluster.id");
+  const std::string cluster_id = chosen != options_.properties.end() ? chosen->second : random_cluster_id();
   for (int id = 0; id < size(); ++id) {
     output_of(java_command(version(), frugal_jvm_flags(),
                            {"kafka.tools.StorageTool", "format", "-t", cluster_id, "-c", file(id, "properties")}));

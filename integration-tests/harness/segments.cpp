@@ -14,6 +14,7 @@ constexpr std::size_t old_attributes_at = 17;
 constexpr std::size_t low_attributes_at = 22;
 constexpr std::size_t record_count_at = 57;
 constexpr unsigned codec_bits = 0x07;
+constexpr unsigned transactional_bit = 0x10;
 constexpr unsigned control_bit = 0x20;
 
 void scan(std::string_view segment, std::vector<StoredBatch>& batches) {
@@ -32,7 +33,8 @@ void scan(std::string_view segment, std::vector<StoredBatch>& batches) {
       batches.push_back({.format = format,
                          .codec = codecs.at(attributes & codec_bits),
                          .bytes = static_cast<std::int64_t>(size),
-                         .records = format < 2 ? 0 : int32(record_count_at)});
+                         .records = format < 2 ? 0 : int32(record_count_at),
+                         .transactional = (attributes & transactional_bit) != 0});
     }
     segment.remove_prefix(size);
   }

@@ -14,6 +14,7 @@ struct StoredBatch {
   std::string codec;  // As in a producer's compression.type.
   std::int64_t bytes = 0;
   std::int64_t records = 0;  // Known only in format 2.
+  bool transactional = false;
 };
 
 // The batches in a partition's segment files, in order, without transaction markers.
