@@ -150,7 +150,7 @@ class Settling : public ::testing::Test {
 
   // Of a log that starts at `start`, and has these batches and then our marker.
   Settlement settle(std::vector<protocol::BatchHeader> log, std::int64_t marker, std::int64_t start = 0) {
-    Settlement settlement(progress, {}, mirror);
+    Settlement settlement(progress, opening, mirror);
     settlement.see_bounds({start}, {marker});
     settlement.expect_marker(successor);
     log.push_back({.base_offset = marker, .control = true, .producer = successor});
@@ -171,6 +171,11 @@ class Settling : public ::testing::Test {
     settlement.apply(progress, now_ms);
     return progress.checkpoint.source.offset.value;
   }
+  void cut() {
+    opening.cutting = [](const offsets::Progress&, std::optional<TargetOffset>) { return offsets::Entries{}; };
+  }
+
+  Opening opening;
 
   offsets::Progress progress = just_begun();
 };
@@ -202,6 +207,18 @@ TEST_F(Settling, TellsAStrangerFromAnEarlierTenuresRepeat) {
   const Settlement settlement = settle({batch(10, 50, 2, {ours.id, 1})}, 12);
   EXPECT_EQ(settlement.repeated(), 2);
   EXPECT_EQ(resumes_at(settlement), 100);
+}
+
+TEST_F(Settling, AtACutNotesTheFirstStrangerAndConfirmsWhatLandedBehindIt) {
+  cut();
+  const Settlement settlement = settle({batch(10, 0, 2), batch(12, 0, 2, {99, 0}), batch(14, 2, 2)}, 16);
+  EXPECT_EQ(settlement.first_stranger(), TargetOffset{12});
+  EXPECT_EQ(resumes_at(settlement), 201);
+}
+
+TEST_F(Settling, TakesNoPlainProducersBatchForOursAfterAReversal) {
+  progress.checkpoint.producer = {};
+  EXPECT_EQ(settle({batch(10, -1, 1, {})}, 11).problem()->kind, offsets::Problem::Kind::foreign_data);
 }
 
 TEST_F(Settling, IsVoidOnceAnotherWorkerHasJournalledProgress) {

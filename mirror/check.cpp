@@ -69,6 +69,7 @@ class Checker {
     if (!origins) note(origins.error(), Side::source);
     for (auto& [name, plan] : plan_topics(config_, flow_.state(), flow_.source().metadata(), flow_.target().metadata(),
                                           origins.value_or(Origins{}))) {
+      if (plan.refused) note(both_ways_refusal(name));
       if (plan.step == Step::source_gone) plan.reason += "; it was deleted on the source, and its mirror stays";
       report_.topics.push_back({name, plan.mirrored(), plan.record.target_name, plan.reason});
       if (plan.mirrored() && plan.step != Step::source_gone) mirrored_[name] = std::move(plan);

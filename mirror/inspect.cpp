@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "cluster/logs.h"
 #include "mirror/topic_plan.h"
@@ -13,6 +14,8 @@ namespace {
 constexpr Duration source_patience = 2s;
 constexpr Duration catch_up_patience = 30s;
 constexpr Duration catch_up_poll = 100ms;
+// Waiting does not mend these.
+constexpr std::array<std::string_view, 3> lasting{"group_diverged", "move_unfinished", "both_ways"};
 
 Task<Observations> observe_source(Flow& flow) {
   Observations seen;
@@ -99,8 +102,7 @@ class Chase {
       }
     }
     for (const offsets::Notice& notice : status.problems) {
-      (notice.cause == "group_diverged" || notice.cause == "move_unfinished" ? failure_ : blocker_) =
-          to_error(flow_, notice);
+      (std::ranges::contains(lasting, notice.cause) ? failure_ : blocker_) = to_error(flow_, notice);
     }
     advanced_ = std::exchange(copied_, copied) != copied;
     return !blocker_;

@@ -32,7 +32,9 @@ std::string fix_for(const offsets::Problem& problem, const std::string& resume) 
     case Kind::foreign_data:
       return fmt::format(
           "{}, or `{} --accept` appends after those records",
-          problem.whole_topic ? "delete the target topic, or pick another name with `rename`" : "stop the other writer",
+          problem.whole_topic
+              ? R"(give the mirror another name, such as with rename = "{source}.{topic}"; or delete the target topic)"
+              : "stop the other writer",
           resume);
     case Kind::target_lost:
       return fmt::format("`{} --restart` copies again what the target lacks; --accept goes on without it", resume);

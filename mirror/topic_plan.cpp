@@ -43,6 +43,7 @@ struct Planner {
     if (std::ranges::contains(plan.record.origins, target.cluster_id)) {
       plan.reason +=
           fmt::format(", but it is a mirror whose records came through '{}', so they would loop", flow.target.name);
+      plan.refused = choice.kind == Kind::named && !flow.backward && plan.record.target_name == plan.record.name;
       return false;
     }
     if (plan.record.origins.size() > 1 && (flow.backward || (choice.kind == Kind::matched && !flow.forward_mirrors))) {
@@ -139,6 +140,12 @@ std::map<std::string, TopicPlan> plan_topics(const config::Flow& flow, const off
     if (!plans.contains(name)) plans[name] = planner.unlinked(name, info, nullptr);
   }
   return plans;
+}
+
+offsets::Notice both_ways_refusal(const std::string& topic) {
+  return {.cause = "both_ways",
+          .message = fmt::format("'{}' cannot be mirrored in both directions under one name", topic),
+          .fix = R"(set rename = "{source}.{topic}" in both flows; to change direction, use `antipode reverse`)"};
 }
 
 std::string explain(const config::Choice& choice, std::string_view key) {

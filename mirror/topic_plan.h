@@ -38,6 +38,7 @@ struct TopicPlan {
   std::string reason;           // The rule that chose it, or did not.
   Uuid id;                      // The key of its record.
   offsets::TopicRecord record;  // As it should be.
+  bool refused = false;         // The file names it outright, and an opposite flow mirrors into the same name.
 
   [[nodiscard]] bool mirrored() const { return step != Step::leave && step != Step::ended && step != Step::withdraw; }
 };
@@ -46,6 +47,8 @@ struct TopicPlan {
 [[nodiscard]] std::map<std::string, TopicPlan> plan_topics(const config::Flow& flow, const offsets::FlowState& state,
                                                            const cluster::Metadata& source,
                                                            const cluster::Metadata& target, const Origins& origins);
+
+[[nodiscard]] offsets::Notice both_ways_refusal(const std::string& topic);
 
 // Why `choice` is as it is, where the filter's keys are `key` and `exclude_` + `key`.
 [[nodiscard]] std::string explain(const config::Choice& choice, std::string_view key);

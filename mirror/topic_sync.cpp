@@ -110,9 +110,12 @@ Task<std::optional<TopicSync::Plans>> TopicSync::plan() {
   if (std::ranges::none_of(plans, unlinked)) co_return plans;
   auto origins = co_await origin_reader_.read();
   if (origins) {
+    plans = plan_with(*origins);
     origins_ = std::move(*origins);
     origins_read_at_ = flow_.loop().now();
-    co_return plan_with(origins_);
+    // A mirror that is only announced may soon get another name, or none.
+    std::erase_if(origins_.mirrors, [](const auto& mirror) { return mirror.second.target_id.nil(); });
+    co_return plans;
   }
   put_off(origins.error(), Side::source);
   std::erase_if(plans, unlinked);
@@ -232,6 +235,7 @@ bool TopicSync::decided(const TopicPlan& plan, Problem::Kind kind) const {
 
 void TopicSync::conclude(TopicPlan& plan) {
   const Time now = flow_.loop().now();
+  if (plan.refused) pass_.notices.push_back(both_ways_refusal(plan.record.name));
   // A command may have ended it during this pass.
   if (plan.mirrored() && !flow_.state().running(plan.id)) return;
 

@@ -35,7 +35,15 @@ Entries samples() {
       Claims::put({"g", 1}, {{id, {{2}}}}),
       Chunks::put({id, {2}}, pack(std::vector<offsets::Run>{{{1}, {2}, 3}})),
       Checkpoints::put({id, {1, {2}}},
-                       {1, {2, 3}, {{0xCD}}, 4, {{5}, 6}, {7}, {{4, {{8}, 9}}}, {10}, {11}, 12, 13, "\1\2\3"})};
+                       {1, {2, 3}, {{0xCD}}, 4, {{5}, 6}, {7}, {{4, {{8}, 9}}}, {10}, {11}, 12, 13, "\1\2\3"}),
+      Standings::put(id.topic, {Standing::Phase::failed_over, 2, 3, true}),
+      Cuts::put(id, {{{1}, 2}, {3}, true, {4}, 5}),
+      Crossings::put(id, {{{1}, {2}, 3}}),
+      Bystanders::put(id.topic, true),
+      OwnSettings::put(id.topic, {{"k", "v"}}),
+      Fallbacks::put("g", {{{id, {{1}, "m"}}}, true}),
+      Homes::put(id.topic, "a"),
+      Unshared::put(id, {{true, 2, 3, "c"}})};
 }
 
 std::string hex(std::string_view bytes) {
@@ -63,7 +71,15 @@ TEST(Entries, KeepTheBytesOfFormatVersion1) {
                                           "670167=0101" + at + "02016d01" + at + "010408017201" + at + "060a0c",
                                           "6b016702=0101" + at + "0104",
                                           "6d" + at + "04=0103010203",
-                                          "63" + at + "0204=01020406" + mirror + "080a0c0e010810121416181a03010203"};
+                                          "63" + at + "0204=01020406" + mirror + "080a0c0e010810121416181a03010203",
+                                          "7a" + topic + "=0108040602",
+                                          "79" + at + "=0102040602080a",
+                                          "78" + at + "=0101020406",
+                                          "6e" + topic + "=0102",
+                                          "6c" + topic + "=0101016b0176",
+                                          "6f0167=0101" + at + "02016d02",
+                                          "75" + topic + "=010161",
+                                          "55" + at + "=01010204060163"};
   EXPECT_EQ(actual, expected);
 }
 
@@ -93,6 +109,17 @@ TEST(FlowState, LetsTheNarrowestPauseDecide) {
   EXPECT_TRUE(state.paused({"b", 0}));
   EXPECT_FALSE(state.paused({"a", 0}));
   EXPECT_TRUE(state.paused({"a", 1}));
+}
+
+TEST(FlowState, LetsATopicWithoutAStandingFollowTheFlow) {
+  FlowState state;
+  EXPECT_TRUE(state.running(id.topic));
+  state.standings[{}] = {.phase = Standing::Phase::failing_over};
+  EXPECT_FALSE(state.running(id.topic));
+  EXPECT_TRUE(state.all_ended());
+  state.standings[id.topic] = {.generation = 2};
+  EXPECT_TRUE(state.running(id.topic));
+  EXPECT_FALSE(state.all_ended());
 }
 
 TEST(FlowState, KeepsOnlyTheNewestIncidentsEvenIfTheClockStepsBack) {
