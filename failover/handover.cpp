@@ -112,10 +112,10 @@ void Handover::describe(KnownEnds ends, const Failures& failures) {
       failed[failure->second.what].push_back(format_as(partition.at));
     }
   }
+  warn_of_accepted_strangers(flow, selection.here, report.warnings);
   if (!left_aside.empty()) {
-    report.warnings.push_back(
-        fmt::format("{} were parked or paused, so groups may have moved past input whose output there is missing",
-                    listed(left_aside)));
+    report.warnings.push_back(fmt::format(
+        "groups may pass input whose output is missing from what is parked or paused: {}", listed(left_aside)));
   }
   for (const auto& [why, partitions] : failed) {
     report.problems.push_back({"not_cut", fmt::format("{} could not be cut: {}", listed(partitions), why),

@@ -112,6 +112,7 @@ class Reverser {
             fmt::format("'{}' no longer has '{}', so all of it is copied", report_.to, topic.name));
       }
     }
+    warn_of_accepted_strangers(from_, reversal_.topics, report_.warnings);
     if (kept.empty()) co_return {};
     auto logs = co_await survey_old_source(from_, std::move(kept), request_);
     if (!logs) co_return fail(logs.error());

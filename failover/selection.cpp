@@ -68,6 +68,20 @@ std::string listed(const offsets::FlowState& state, const std::vector<Uuid>& top
       std::views::transform(topics, [&](Uuid id) { return fmt::format("'{}'", state.topics.at(id).name); })));
 }
 
+void warn_of_accepted_strangers(mirror::Flow& flow, const std::vector<Uuid>& topics,
+                                std::vector<std::string>& warnings) {
+  const offsets::FlowState& state = flow.state();
+  std::vector<std::string> partitions;
+  for (const cluster::Place& place : source_places(state, partitions_of(state, topics))) {
+    if (std::ranges::contains(std::views::values(state.incidents.under(place.id)), "foreign_data",
+                              &offsets::Incident::cause))
+      partitions.push_back(format_as(place));
+  }
+  if (partitions.empty()) return;
+  warnings.push_back(fmt::format("accepted records of other writers stay on '{}' alone, and groups may pass them: {}",
+                                 flow.target().name(), listed(partitions)));
+}
+
 Task<Result<>> record(mirror::Flow& flow, offsets::Entries entries) {
   if (const auto written = co_await mirror::write_order(flow, std::move(entries)); !written)
     co_return fail(written.error());

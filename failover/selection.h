@@ -27,6 +27,10 @@ Result<Selection> select_topics(mirror::Directions& directions, mirror::Flow& fl
 [[nodiscard]] std::string listed(const std::vector<std::string>& names);
 [[nodiscard]] std::string listed(const offsets::FlowState& state, const std::vector<Uuid>& topics);
 
+// Warns of the partitions in which `resume --accept` has passed over other writers' records.
+void warn_of_accepted_strangers(mirror::Flow& flow, const std::vector<Uuid>& topics,
+                                std::vector<std::string>& warnings);
+
 // Writes to the journal, and waits until the flow's state shows it.
 Task<Result<>> record(mirror::Flow& flow, offsets::Entries entries);
 

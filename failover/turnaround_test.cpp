@@ -89,8 +89,10 @@ class RoundTrips {
   void expect_each_record_once() {
     for (const Side& side : sides_) {
       std::multiset<std::int64_t> held(side.log.begin(), side.log.end());
-      for (std::int64_t record = 0; record < records_; ++record)
-        RC_ASSERT(stranded_.contains(record) ? held.count(record) <= 1U : held.count(record) == 1U);
+      for (std::int64_t record = 0; record < records_; ++record) {
+        RC_ASSERT(held.count(record) <= 1U);
+        if (!stranded_.contains(record)) RC_ASSERT(held.contains(record));
+      }
     }
   }
 

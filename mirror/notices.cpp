@@ -31,10 +31,11 @@ std::string fix_for(const offsets::Problem& problem, const std::string& resume) 
                          resume);
     case Kind::foreign_data:
       return fmt::format(
-          "{}, or `{} --accept` appends after those records",
+          "{}. Or `{} --accept` appends after those records, which then stay on the target alone",
           problem.whole_topic
               ? R"(give the mirror another name, such as with rename = "{source}.{topic}"; or delete the target topic)"
-              : "stop the other writer",
+              : "if clients have moved there, run `antipode promote` or `antipode failover`; otherwise stop the other "
+                "writer",
           resume);
     case Kind::target_lost:
       return fmt::format("`{} --restart` copies again what the target lacks; --accept goes on without it", resume);

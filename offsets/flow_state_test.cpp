@@ -114,10 +114,10 @@ TEST(FlowState, LetsTheNarrowestPauseDecide) {
 TEST(FlowState, LetsATopicWithoutAStandingFollowTheFlow) {
   FlowState state;
   EXPECT_TRUE(state.running(id.topic));
-  state.standings[{}] = {.phase = Standing::Phase::failing_over};
+  apply_all(state, {Standings::put({}, {.phase = Standing::Phase::failing_over})});
   EXPECT_FALSE(state.running(id.topic));
   EXPECT_TRUE(state.all_ended());
-  state.standings[id.topic] = {.generation = 2};
+  apply_all(state, {Standings::put(id.topic, {.generation = 2})});
   EXPECT_TRUE(state.running(id.topic));
   EXPECT_FALSE(state.all_ended());
 }
