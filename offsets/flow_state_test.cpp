@@ -145,7 +145,7 @@ TEST(FlowState, ForgetsAllAboutATopic) {
 
   std::string kinds;
   for (const Entry& entry : removals) kinds += entry.value ? '!' : entry.key.front();
-  EXPECT_EQ(kinds, "mcseprit");
+  EXPECT_EQ(kinds, "mcsepryxUitlz");
 }
 
 class Index : public ::testing::Test {
