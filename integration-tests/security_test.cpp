@@ -229,8 +229,8 @@ TEST_P(Replacing, SessionsAndTokensAreRenewedUnderTrafficOnTheSameConnections) {
 }
 
 std::string transport_name(const testing::TestParamInfo<const char*>& info) { return info.param; }
-INSTANTIATE_TEST_SUITE_P(, Mechanisms, testing::Values("direct"), transport_name);
-INSTANTIATE_TEST_SUITE_P(, Replacing, testing::Values("direct"), transport_name);
+INSTANTIATE_TEST_SUITE_P(, Mechanisms, testing::Values("direct", "librdkafka"), transport_name);
+INSTANTIATE_TEST_SUITE_P(, Replacing, testing::Values("direct", "librdkafka"), transport_name);
 
 class Logins : public Secured {
  protected:

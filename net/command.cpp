@@ -80,11 +80,12 @@ Result<std::string> collect(pid_t child, int from, std::chrono::milliseconds max
 
 Result<std::string> output_of(std::vector<std::string> command, std::chrono::milliseconds max_time,
                               std::size_t max_bytes) {
-  std::array<int, 2> pipe{};
-  if (::pipe2(pipe.data(), O_CLOEXEC) != 0) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
     return fail(fmt::format("cannot run {}: {}", command.front(), std::generic_category().message(errno)));
   }
-  const auto [from, to] = pipe;
+  const int from = ends[0];
+  const int to = ends[1];
   ::fcntl(from, F_SETFL, O_NONBLOCK);
   const auto child = spawn(command, to);
   ::close(to);

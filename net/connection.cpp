@@ -282,7 +282,7 @@ void Connection::on_pieces(protocol::Frame pieces) {
 void Connection::on_close(Error error) {
   // A listener that wants SASL lists its versions, and hangs up on the next request without a word.
   const bool on_first_request = !exchanges_.empty() && exchanges_.front()->correlation_id == 1;
-  if (on_first_request && error.fix.empty() && !(credentials_ && credentials_->sasl() != nullptr)) {
+  if (on_first_request && error.fix.empty() && (!credentials_ || credentials_->sasl() == nullptr)) {
     error.what += " at the first request, as a listener that requires SASL does";
     error.fix = "if it does, set 'sasl'; otherwise see the broker's log";
   }
