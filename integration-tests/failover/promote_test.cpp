@@ -68,6 +68,19 @@ TEST_P(Promote, GivesUpNamingThePartitionsStillWrittenAndTheMirrorGoesOn) {
   await_healthy();
 }
 
+TEST_P(Promote, NoticesAWriteBetweenTheQuietSpellAndTheFence) {
+  mirror();
+  Running promoting(host, promote("west", {"--idle", "2s"}));
+  std::this_thread::sleep_for(1s);
+  // No fence can go up while west is frozen, and the spell runs out meanwhile.
+  west.process().freeze();
+  std::this_thread::sleep_for(2s);
+  const Records last = on_east.write(2);
+  west.process().thaw();
+  ASSERT_EQ(promoting.process().wait(), 0) << promoting.output();
+  EXPECT_EQ(on_west.held(), labels(done + pending + last));
+}
+
 TEST_P(Promote, GivesUpOnAnOpenTransactionAndTakesItOnceCommitted) {
   mirror();
   OpenTransaction transaction(on_east);

@@ -74,8 +74,8 @@ TEST_F(LargeFailover, MovesAHundredGroupsOverAThousandPartitionsFromAnEmptyDataD
 }
 
 TEST_F(LargeFailover, OfFiveThousandTopicsIsFinishedByARerunAfterAKill) {
-  std::vector<std::string> topics;
-  for (int number = 0; number < 5000; ++number) topics.push_back(fmt::format("topic-{}", number));
+  std::vector<std::string> topics(5000);
+  for (std::size_t number = 0; number < topics.size(); ++number) topics[number] = fmt::format("topic-{}", number);
   create_topics(east.bootstrap(), topics);
   Producer producer(east.bootstrap());
   Positions after_first;
