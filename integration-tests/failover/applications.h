@@ -32,7 +32,7 @@ class Applications {
   Applications(const TopicAt& topic, const std::string& group, ClientLogs& logs);
 
   void stop_producers() { producers_.clear(); }
-  // Returns at once. The destructor waits for them, which takes a session timeout if their cluster is dead.
+  // Returns at once. The destructor waits for them, and a consumer cannot end while its cluster is dead.
   void ask_to_stop();
 
  private:

@@ -19,6 +19,11 @@ Labels without(Labels lines, const Labels& others) {
 
 class Disaster : public Regions {
  protected:
+  void TearDown() override {
+    Regions::TearDown();
+    if (abandoned_) east.revive();
+  }
+
   void go_round(int times) {
     on_east.create();
     start_daemon();
@@ -47,15 +52,17 @@ class Disaster : public Regions {
     }
     east.process().kill();
     host.daemon().thaw();
-    applications_->ask_to_stop();
+    abandoned_ = std::move(applications_);
+    abandoned_->ask_to_stop();
 
     succeed(survivor, failover("west"));
-    applications_.reset();
     run_applications(on_west);
   }
 
   void return_to_east() {
     east.revive();
+    on_east.drop_filler();
+    abandoned_.reset();
     must(reverse("east", {"--stranded", "save"}));
     const Labels written = logs_.acknowledged.lines();
     EXPECT_THAT(without(written, on_west.held() + saved()), IsEmpty()) << "acknowledged, and now nowhere";
@@ -79,7 +86,7 @@ class Disaster : public Regions {
 
   void run_applications(const TopicAt& at) {
     expect_no_settled_record_again();
-    applications_.emplace(at, group, logs_);
+    applications_ = std::make_unique<Applications>(at, group, logs_);
     await_more(logs_.acknowledged, 50);
     await_more(logs_.committed, 50);
   }
@@ -112,8 +119,9 @@ class Disaster : public Regions {
   }
 
   ClientLogs logs_;
-  std::optional<Applications> applications_;
-  LabelSet settled_;  // Committed before a promotion, or at least 3 s before a kill.
+  std::unique_ptr<Applications> applications_;
+  std::unique_ptr<Applications> abandoned_;  // Those whose cluster is dead.
+  LabelSet settled_;                         // Committed before a promotion, or at least 3 s before a kill.
   LabelSet settled_before_;
   std::ptrdiff_t judged_ = 0;
 };

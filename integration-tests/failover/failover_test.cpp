@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "integration-tests/failover/regions.h"
 
 namespace antipode::harness {
@@ -204,19 +206,19 @@ TEST_P(Failover, GoesAheadWhileTheSourceIsFrozen) {
 
 class IntoKafka : public Regions {
  protected:
-  // Checks the way back after clients wrote `early` on west, and the mirror put `late` behind that.
-  void expect_early_records_to_be_new(const Records& early, const Records& late) {
+  // Checks the way back after clients wrote `early` on west.
+  void expect_early_records_to_be_new(const Records& early) {
     sever();
     must(failover("west", {"--positions", "latest"}));
-    EXPECT_EQ(on_west.unread(group), labels(early + late)) << "the group has never seen the early records";
+    EXPECT_EQ(on_west.unread(group), labels(early)) << "the group has never seen the early records";
     rejoin();
     must(reverse("east", {"--stranded", "save"}));
-    on_east.await(done + pending + late + early);
+    on_east.await(done + pending + early);
     EXPECT_FALSE(stranded.exists());
     must(promote("east"));
-    EXPECT_THAT(on_east.unread(group), testing::IsSupersetOf(labels(early)));
+    EXPECT_EQ(on_east.unread(group), labels(early));
     must(reverse("west"));
-    on_west.await(done + pending + early + late + on_east.write(2));
+    on_west.await(done + pending + early + on_east.write(2));
   }
 };
 
@@ -249,7 +251,7 @@ TEST_F(IntoKafka, TheCutFollowsTheLastMirroredRecordAndNotThoseOfEarlyClients) {
   on_east.commit_past(group, pending);
   await_fallback_to_west(on_east, group);
   sever();
-  expect_early_records_to_be_new(on_west.write(4), {});
+  expect_early_records_to_be_new(on_west.write(4));
 }
 
 TEST_F(IntoKafka, EarlyClientsAreCarriedBackEvenIfTheyParkedTheMirror) {
@@ -259,7 +261,7 @@ TEST_F(IntoKafka, EarlyClientsAreCarriedBackEvenIfTheyParkedTheMirror) {
              [&] { return of_partitions(status(), topic, "state") == std::set<Json>{"parked"}; });
   on_east.commit_past(group, pending);
   await_fallback_to_west(on_east, group);
-  expect_early_records_to_be_new(early, {});
+  expect_early_records_to_be_new(early);
 }
 
 TEST_F(IntoKafka, NoPositionPassesEarlyClientsWhenMirroredRecordsLandBehindTheirs) {
@@ -275,6 +277,7 @@ TEST_F(IntoKafka, NoPositionPassesEarlyClientsWhenMirroredRecordsLandBehindTheir
   });
   stop_daemon();
   const Labels landed = on_west.held();
+  fmt::print("{} mirrored records landed behind the early ones\n", landed.size() - (done + pending + early).size());
   on_east.commit_past(group, late);
   let_the_daemon_copy();
   sever();
@@ -289,7 +292,7 @@ TEST_F(IntoKafka, NoPositionPassesEarlyClientsWhenMirroredRecordsLandBehindTheir
               testing::UnorderedElementsAreArray(labels(done + pending + early + late)));
 }
 
-TEST_F(IntoKafka, RecordsOfClientsThatTheMirrorWasToldToPassStillGoBack) {
+TEST_F(IntoKafka, AcceptedRecordsOfOtherWritersStayWhereTheyAreWithAWarning) {
   mirror();
   const Records early = on_west.write(4);
   wait_until("both partitions are parked",
@@ -299,7 +302,15 @@ TEST_F(IntoKafka, RecordsOfClientsThatTheMirrorWasToldToPassStillGoBack) {
   on_west.await(done + pending + early + late);
   on_east.commit_past(group, late);
   await_fallback_to_west(on_east, group);
-  expect_early_records_to_be_new(early, late);
+  sever();
+  const auto names_them = testing::AllOf(HasSubstr("other writers"), HasSubstr(topic));
+  EXPECT_THAT(must(failover("west")).at("warnings").dump(), names_them);
+  const Records fresh = on_west.write(2);
+  EXPECT_EQ(on_west.unread(group), labels(fresh));
+  rejoin();
+  EXPECT_THAT(must(reverse("east")).at("warnings").dump(), names_them);
+  on_east.await(done + pending + late + fresh);
+  EXPECT_EQ(on_west.held(), labels(done + pending + early + late + fresh));
 }
 
 class IntoLocal : public Regions {

@@ -246,7 +246,7 @@ TEST_P(Consent, ADryRunChangesNothing) {
   expect_no_change_from([&](const Arguments& command) {
     const Json report = must(command + Arguments{"--dry-run"});
     EXPECT_EQ(report.at("dry_run"), true);
-    EXPECT_EQ(report.at("changed"), false);
+    EXPECT_EQ(report.at("changed"), true) << "it says what a real run would do";
   });
 }
 

@@ -259,6 +259,7 @@ class LostTail : public Regions {
     on_west.commit_past(group, pending);
     for (const auto& [segment, size] : surviving) std::filesystem::resize_file(segment, size);
     east.revive();
+    on_east.drop_filler();
     on_east.await(done + pending);
   }
 

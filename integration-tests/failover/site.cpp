@@ -6,6 +6,11 @@
 #include <algorithm>
 
 namespace antipode::harness {
+namespace {
+
+constexpr int first_offset = 25;
+
+}  // namespace
 
 std::string label(const Record& record) { return fmt::format("{}:{}", record.partition, record.value.value_or("")); }
 
@@ -17,9 +22,12 @@ Labels labels(Records records) {
 }
 
 void TopicAt::create(const Properties& config) const {
-  constexpr int first_offset = 25;
   admin_.create_topic(name_, {.partitions = partitions, .config = config});
   write(first_offset * partitions);
+  drop_filler();
+}
+
+void TopicAt::drop_filler() const {
   for (int partition = 0; partition < partitions; ++partition) {
     admin_.delete_records_before(name_, partition, first_offset);
   }

@@ -29,6 +29,8 @@ class TopicAt {
   [[nodiscard]] Properties config() const { return admin_.topic_config(name_); }
   // Its offsets start above 0, so that a position which nobody translated is wrong on a Kafka mirror.
   void create(const Properties& config = {}) const;
+  // Deletes the records that `create` wrote to that end. A Kafka that is killed may forget that it has.
+  void drop_filler() const;
 
   // New records, dealt to the partitions in turn.
   Records write(int count, const Properties& settings = {}) const;

@@ -241,6 +241,7 @@ class ActiveActive : public Topologies {
     EXPECT_THAT(labels(processed), testing::UnorderedElementsAreArray(labels(written)));
 
     east.revive();
+    on_east.drop_filler();
     const Records later_eastern = on_east.write(4);
     const Records later_western = on_west.write(4);
     western_on_east.await_unread(group, later_western);
