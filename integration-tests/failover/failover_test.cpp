@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "integration-tests/failover/regions.h"
+#include "integration-tests/traffic.h"
 
 namespace antipode::harness {
 namespace {
@@ -99,6 +100,23 @@ TEST_P(Failover, StopsADaemonThatCanStillReadTheSource) {
   west.topic(output.name()).await(output.write(2));
   await_past_cut();
   EXPECT_EQ(on_west.held(), labels(done + pending + fresh));
+}
+
+TEST_P(Failover, RunTwiceAtOnceUnderTrafficMakesOneCutThatLosesNothing) {
+  mirror();
+  Traffic traffic(east.bootstrap(), topic, {.partitions = TopicAt::partitions}, std::random_device{}());
+  wait_until("the traffic is mirrored", [&] { return on_west.held().size() > 500; });
+  Running one(in_the_west(), failover("west"));
+  Running other(in_the_west(), failover("west"));
+  // One may lose the race for the fence, and say so.
+  for (Running* each : {&one, &other}) EXPECT_THAT(each->process().wait(), testing::AnyOf(0, 1)) << each->output();
+  must(failover("west"));
+  const Labels at_the_cut = on_west.held();
+  traffic.finish();
+  on_east.write(2);
+  must(reverse("east", {"--stranded", "save"}));
+  EXPECT_EQ(on_west.held(), at_the_cut);
+  EXPECT_EQ(labels(on_west.read() + stranded.read()), labels(on_east.read()));
 }
 
 TEST_P(Failover, RewindsAGroupWhoseOutputHasNotArrived) {
@@ -244,6 +262,25 @@ TEST_F(IntoKafka, ADaemonThatThawsAfterTheFailoverWritesNothing) {
   must(reverse("east", {"--topic", topic, "--stranded", "save"}));
   EXPECT_EQ(stranded.held(), labels(left_behind));
   on_east.await(done + pending + left_behind + fresh);
+}
+
+TEST_F(IntoKafka, TheCutTakesInWhatAKilledDaemonHadNotYetCheckpointed) {
+  mirror();
+  Traffic traffic(east.bootstrap(), topic, {.partitions = TopicAt::partitions}, std::random_device{}());
+  wait_until("the traffic is mirrored", [&] { return on_west.held().size() > 2000; });
+  sever();
+  traffic.finish();
+  on_east.write(2);
+  must(failover("west"));
+  const Records fresh = on_west.write(4);
+  const Records original = on_east.read();
+  rejoin();
+  must(reverse("east", {"--stranded", "save"}));
+  Records mirrored = on_west.read();
+  const Labels new_ones = labels(fresh);
+  std::erase_if(mirrored, [&](const Record& record) { return std::ranges::contains(new_ones, label(record)); });
+  EXPECT_EQ(labels(mirrored + stranded.read()), labels(original));
+  wait_until("only the new records are back", [&] { return labels(on_east.read()) == labels(original + fresh); });
 }
 
 TEST_F(IntoKafka, TheCutFollowsTheLastMirroredRecordAndNotThoseOfEarlyClients) {

@@ -1,6 +1,8 @@
 // The whole way there and back, on every layout.
 #include <fmt/format.h>
 
+#include <thread>
+
 #include "integration-tests/failover/regions.h"
 
 namespace antipode::harness {
@@ -195,6 +197,41 @@ TEST_P(Reruns, FinishEachCommandThatWasKilledAtAnyMoment) {
   on_west.await(done + pending + fresh + home_again);
   EXPECT_EQ(on_east.held(), labels(done + pending + left_behind + fresh + home_again));
   await_healthy();
+}
+
+TEST_P(Reruns, SaveEachOfManyStrandedRecordsOnce) {
+  mirror();
+  must(promote("west"));
+  const Records left_behind = distinct_records(20'000, {.partitions = TopicAt::partitions, .value_bytes = 500});
+  Producer(east.bootstrap(), {{"batch.num.messages", "100"}}).write(topic, left_behind);
+  kill_until_it_finishes(console(), reverse("east", {"--stranded", "save"}));
+  const Labels saved = stranded.held();
+  EXPECT_EQ(saved.size(), left_behind.size());
+  EXPECT_TRUE(saved == labels(left_behind));
+}
+
+TEST_P(Reruns, LetAFailoverFinishAPromotionThatWasKilled) {
+  flow_keys = "commit_groups = false";
+  mirror();
+  std::vector<std::pair<TopicAt, Records>> others;
+  for (int number = 0; number < 8; ++number) {
+    const TopicAt other = east.topic(named(fmt::format("stock-{}", number)));
+    other.create();
+    other.commit_past(group, other.write(2));
+    others.emplace_back(west.topic(other.name()), other.write(2));
+  }
+  let_the_daemon_copy();
+  // Each topic gets as far as its own kill lets it.
+  for (Duration delay = 100ms; const auto& [other, unread] : others) {
+    const Running promoting(host, promote("west", {"--topic", other.name()}));
+    std::this_thread::sleep_for(std::exchange(delay, delay + delay / 3));
+  }
+  sever();
+  must(failover("west", {"--positions", "latest"}));
+  for (const auto& [other, unread] : others) {
+    const Records fresh = other.write(2);
+    EXPECT_EQ(other.unread(group), labels(unread + fresh)) << other.name();
+  }
 }
 
 TEST_P(Reruns, DoNothingIfWhatTheyAskForIsAlreadySo) {
