@@ -186,6 +186,18 @@ TEST_P(Reverse, MakesPauseAndTranslateActInTheNewDirection) {
   on_east.await(done + pending + left_behind + fresh + waiting);
 }
 
+TEST_P(Reverse, LetsAReaderThatStayedOnTheOldSourceMoveLater) {
+  mirror();
+  must(promote("west"));
+  must(reverse("east"));
+  const Records read_on_east = on_west.write(4);
+  const Records unread = on_west.write(4);
+  on_east.await(done + pending + read_on_east + unread);
+  on_east.commit_past(group, read_on_east);
+  host.must({"translate", flow, "--group", group, "--reverse", "--commit"});
+  EXPECT_EQ(on_west.unread(group), labels(unread));
+}
+
 class WayBack : public Regions {};
 
 TEST_F(WayBack, HasAllItNeedsOnTheOldSourceSoThatTheOtherSideCanDieToo) {

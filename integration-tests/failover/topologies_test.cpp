@@ -215,6 +215,47 @@ TEST_F(Topologies, OneTopicNameInBothDirectionsIsRefusedWithTheRenameThatWorks) 
   east.topic("west." + topic).await(western);
 }
 
+class RebuiltSource : public Topologies {
+ protected:
+  RebuiltSource() {
+    seed_east();
+    start(antipode, {standby});
+    on_west.await(done + pending);
+    await_fallback(antipode, standby.name, "west", on_east, group);
+    antipode.daemon().kill();
+    east.process().kill();
+  }
+
+  // An empty cluster, with another id, at the old address.
+  void rebuild_east() const {
+    std::filesystem::remove_all(east.node()->antipode().data_dir());
+    east.revive();
+  }
+
+  FlowConfig standby = flow("east", "west", "commit_groups = false");
+  const std::string first_id = east.admin().cluster_id() + "." + standby.name;
+};
+
+TEST_F(RebuiltSource, MakesFailoverAskForTheFlowsIdAndThenWork) {
+  rebuild_east();
+  const Finished refused = antipode.run({"failover", standby.name, "--to", "west", "--yes"});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, HasSubstr(first_id));
+  standby.extra += fmt::format("\nid = {:?}", first_id);
+  antipode.configure(config_text({{"east", east.bootstrap()}, {"west", west.bootstrap()}}, {standby}));
+  move("failover", standby, "west");
+  EXPECT_EQ(on_west.unread(group), labels(pending));
+}
+
+TEST_F(RebuiltSource, IsNamedAsANewClusterByReverse) {
+  move("failover", standby, "west");
+  rebuild_east();
+  const Finished refused = antipode.run({"reverse", standby.name, "--to", "east", "--yes"});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, HasSubstr("new cluster"));
+  EXPECT_FALSE(on_east.exists());
+}
+
 // Each site writes its own topic and has a mirror of the other's. The group reads both, and no command is run.
 class ActiveActive : public Topologies {
  protected:
