@@ -15,6 +15,7 @@
 #include "app/translate_files.h"
 #include "cluster/librdkafka_transport.h"
 #include "mirror/control.h"
+#include "mirror/group_return.h"
 #include "mirror/inspect.h"
 
 namespace antipode::app {
@@ -221,7 +222,9 @@ class Commands {
     const auto attached = co_await (options_.commit ? attach_for_changing(directions, Flow::Access::read)
                                                     : attach_for_reading(directions));
     if (!attached) co_return complain(attached.error());
-    Flow& flow = direction_of(directions, *options_.group);
+    Flow& flow = options_.reverse ? announce(*directions.in_use().back()) : direction_of(directions, *options_.group);
+
+    if (options_.reverse) co_return co_await return_group(directions, flow);
     // With the source away the mirror can get no further, and the end of the copy is the best there is.
     const bool waits = options_.commit && !flow.source_away();
     const auto translation = co_await mirror::translate_group(
@@ -238,6 +241,17 @@ class Commands {
         co_return complain(committed.error());
     }
     co_return print(to_json(name, *translation, options_.commit), group_text);
+  }
+
+  Task<Exit> return_group(Directions& directions, Flow& flow) {
+    const auto translation = co_await mirror::translate_group_back(flow, *options_.group);
+    if (!translation) co_return complain(translation.error());
+    const std::string name = options_.as_group.value_or(*options_.group);
+    Result<> outcome;
+    if (options_.commit) outcome = co_await mirror::commit_group_back(directions, flow, name, *translation);
+    // From now on it runs on the source, and what it leaves on the target follows it.
+    if (options_.commit && outcome && !options_.as_group) outcome = co_await mirror::reclaim_group(flow, name);
+    co_return outcome ? print(to_json(name, *translation, options_.commit), group_text) : complain(outcome.error());
   }
 
   Task<Exit> translate_files() {

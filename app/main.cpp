@@ -100,7 +100,7 @@ void add_translate(CLI::App& app, Options& options) {
   topic->needs(offset);
   CLI::Option* group =
       command.add_option("--group", options.group, "All of a group's positions")->type_name("G")->excludes(topic);
-  command.add_flag("--reverse", options.reverse, "From the target to the source")->excludes(group);
+  command.add_flag("--reverse", options.reverse, "From the target to the source");
   add_spark_files(command, options, topic, group);
   CLI::Option* commit =
       command.add_flag("--commit", options.commit, "Wait for the mirror to reach them, then move the group")

@@ -123,9 +123,8 @@ std::string offset_text(const Json& result) {
 }
 
 std::string group_text(const Json& result) {
-  return fmt::format("{}: {}\n", show(result["group"]),
-                     result["committed"] == true ? "committed on the target" : "not committed") +
-         table({"PARTITION", "SOURCE", "TARGET", "EXACT"}, result["positions"], [](const Json& position) {
+  return fmt::format("{}: {}\n", show(result["group"]), result["committed"] == true ? "committed" : "not committed") +
+         table({"PARTITION", "FROM", "TO", "EXACT"}, result["positions"], [](const Json& position) {
            return Row{place(position), show(position["source_offset"]), show(position["offset"]),
                       position["exact"] == true ? "yes" : "no"};
          });

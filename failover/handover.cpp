@@ -19,9 +19,14 @@ using mirror::Flow;
 
 Error never_mirrored(Flow& flow) {
   const std::string& name = flow.config().name;
-  return {.what = fmt::format("flow '{}' has no journal on '{}', so it has never mirrored into it", name,
-                              flow.target().name()),
-          .fix = "check --to, and the flow's `id` if it has one"};
+  Error error{.what = fmt::format("flow '{}' has no journal on '{}'", name, flow.target().name()),
+              .fix = "check --to, and the flow's `id` if it has one"};
+  const auto ids = mirror::default_ids(flow.target().metadata(), name);
+  if (!ids.empty() && !flow.config().id) {
+    error.fix = fmt::format("if '{}' was rebuilt as a new cluster, set `id` in [flows.{}] to its old journal's: {}",
+                            flow.source().name(), name, listed(ids));
+  }
+  return error;
 }
 
 // A topic that has moved to our source, and has no way back yet, is not the target's to take.
@@ -79,14 +84,17 @@ Task<Result<>> open_to_clients(Flow& flow, const std::vector<Uuid>& topics) {
 Task<Result<Handover>> Handover::begin(mirror::Directions& directions, const Request& request,
                                        Duration source_patience) {
   Flow& flow = directions.into(request.to);
-  if (auto attached = co_await directions.attach(flow, Flow::Access::read, source_patience); !attached)
-    co_return fail(attached.error());
+  const auto attached = co_await directions.attach(flow, Flow::Access::read, source_patience);
+  // A source that was rebuilt as another cluster is as good as gone.
+  if (!attached && !(flow.has_journal() && flow.source_away())) co_return fail(attached.error());
   if (!flow.has_journal() && !directions.opposite(flow).has_journal()) co_return fail(never_mirrored(flow));
   auto selection = select_topics(directions, flow, request.topics);
   if (!selection) co_return fail(selection.error());
   Handover handover{
       directions, flow, std::move(*selection), {.from = flow.source().name(), .to = flow.target().name()}};
+  if (!attached) handover.report.warnings.push_back(attached.error().what);
   note_unreversed(handover);
+
   co_return handover;
 }
 

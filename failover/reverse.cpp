@@ -73,7 +73,11 @@ class Reverser {
     const std::string move_first = fmt::format(
         "run `antipode promote {0} --to {1}`, or `antipode failover {0} --to {1}`, first", flow, report_.from);
     if (!from_.has_journal() && !into_.has_journal())
-      return fail(fmt::format("flow '{}' has no journal, so it has never run", flow), "start `antipode run`");
+      return fail(
+          fmt::format("flow '{}' has no journal between these two clusters", flow),
+          fmt::format(
+              "if '{0}' was rebuilt as a new cluster, add a flow from '{1}' to '{0}'; otherwise start `antipode run`",
+              report_.to, report_.from));
     std::vector<Uuid> ended = selection.opposite;
     std::erase_if(ended, [&](Uuid id) { return into_.state().running(id); });
     if (!ended.empty() && (closing_.empty() || !selection.whole)) {

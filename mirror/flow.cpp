@@ -14,7 +14,8 @@ namespace {
 constexpr std::string_view journal_start = "antipode.";
 constexpr std::string_view journal_end = ".journal";
 
-// The ids of the journals that a flow of this name has by default, whatever its source.
+}  // namespace
+
 std::vector<std::string> default_ids(const cluster::Metadata& target, std::string_view flow_name) {
   std::vector<std::string> ids;
   for (const auto& [topic, info] : target.topics) {
@@ -25,8 +26,6 @@ std::vector<std::string> default_ids(const cluster::Metadata& target, std::strin
   }
   return ids;
 }
-
-}  // namespace
 
 bool is_journal_topic(std::string_view topic) {
   return topic.starts_with(journal_start) && topic.substr(journal_start.size()).ends_with(journal_end);
@@ -58,13 +57,14 @@ Task<Result<>> Flow::attach(Access access, Duration patience) {
 
   const offsets::FlowRecord* record = state().flow.get(true);
   if (record == nullptr) co_return {};
-  if (!source_away_ && record->source_cluster_id != source_.metadata().cluster_id) {
-    co_return fail(fmt::format("'{}' belongs to source cluster {}, but '{}' is cluster {}", journal_topic(),
-                               record->source_cluster_id, source_.name(), source_.metadata().cluster_id),
-                   "give this flow an `id` of its own");
-  }
+  const std::string answering = source_.metadata().cluster_id;
   source_.expect_id(record->source_cluster_id);
-  co_return {};
+  if (source_away_ || answering == record->source_cluster_id) co_return {};
+  // The journal's own source is not there, which is no obstacle to a failover.
+  source_away_ = {.what = fmt::format("'{}' belongs to source cluster {}, but '{}' is cluster {}", journal_topic(),
+                                      record->source_cluster_id, source_.name(), answering),
+                  .fix = "give this flow an `id` of its own"};
+  co_return fail(*source_away_);
 }
 
 Task<Result<>> Flow::reach_clusters(Duration patience) {

@@ -16,6 +16,8 @@
 namespace antipode::mirror {
 
 [[nodiscard]] bool is_journal_topic(std::string_view topic);
+// The ids of the journals that a flow of this name has by default, whatever its source.
+[[nodiscard]] std::vector<std::string> default_ids(const cluster::Metadata& target, std::string_view flow_name);
 
 // One flow's two clusters and its journal: what a worker and every command start from.
 class Flow {
