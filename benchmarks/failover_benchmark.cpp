@@ -138,7 +138,8 @@ void run_failover_benchmark(const FailoverOptions& options) {
   fmt::print(
       "{}`failover` of {} partitions and {} groups from an empty data_dir, after {} s of commits.\n\n"
       "- Machine: {}\n- Kafka {}\n",
-      table({"partitions a group reads", "positions", "connections refused, s", "connections dropped, s"}, lines),
+      table({"partitions a group reads", "positions", "source refuses connections, s", "source does not answer, s"},
+            lines),
       failover_partitions, group_count, options.commit_seconds, describe_machine(), default_kafka_version);
 }
 

@@ -7,8 +7,7 @@ add_executable(lifecycle_test ${sources})
 target_link_libraries(lifecycle_test PRIVATE antipode_scenario PkgConfig::RDKAFKA)
 add_dependencies(lifecycle_test antipode)
 
-antipode_suites(integration life-cycle "*/LifeCycle;Disaster")
-antipode_suites(integration topologies "Topologies;ActiveActive")
+antipode_suites(integration life-cycle "*/LifeCycle;Disaster;Topologies;ActiveActive")
 
 foreach(layout KafkaToKafka KafkaToLocal LocalToKafka)
   set(suites Failover Promote Drill Reverse RoundTrips Reruns Consent)
