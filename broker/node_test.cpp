@@ -95,6 +95,13 @@ class NodeTest : public ::testing::Test {
   Uuid topic_;
 };
 
+TEST_F(NodeTest, RefusesToFindMoreCoordinatorsThanItsLimit) {
+  FindCoordinatorRequest request{.coordinator_keys = std::vector<std::string>(200'000, "g")};
+  EXPECT_EQ(ask(request).coordinators.size(), 200'000);
+  request.coordinator_keys.emplace_back("g");
+  EXPECT_EQ(ask(request).coordinators.at(0).error_code, ErrorCode::invalid_request);
+}
+
 TEST_F(NodeTest, AnswersALongPollAsSoonAsARecordIsDurable) {
   FetchRequest request = fetch_request(0);
   request.min_bytes = 1;

@@ -67,6 +67,10 @@ protocol::FindCoordinatorResponse TopicsApi::handle(const protocol::FindCoordina
   const ErrorCode code = request.key_type == 0 || request.key_type == 1 ? ErrorCode::none : ErrorCode::invalid_request;
   protocol::FindCoordinatorResponse response{
       .error_code = code, .node_id = node_id, .host = advertised_.host, .port = advertised_.port};
+  // An answer is many times the size of its key.
+  constexpr std::size_t most_keys = 200'000;
+  if (request.coordinator_keys.size() > most_keys)
+    return {.coordinators = {{.error_code = ErrorCode::invalid_request}}};
   for (const std::string& key : request.coordinator_keys) {
     response.coordinators.emplace_back(key, node_id, advertised_.host, advertised_.port, code);
   }

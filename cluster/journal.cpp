@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "cluster/logs.h"
+#include "cluster/read_index.h"
 #include "protocol/error_code.h"
 #include "protocol/records.h"
 #include "protocol/reshape.h"
@@ -75,10 +76,9 @@ Task<Result<std::unique_ptr<Journal>>> Journal::open(Cluster& cluster, std::stri
 
 Task<> Journal::load_index(std::int64_t end) {
   if (options_.index.empty()) co_return;
-  const auto loaded = std::make_shared<Result<offsets::LoadedIndex>>();
-  co_await loop().offload([loaded, file = options_.index] { *loaded = offsets::load_index(file); });
-  if (!*loaded) co_return;
-  auto& [stamp, state] = **loaded;
+  auto loaded = co_await read_index(loop(), options_.index);
+  if (!loaded) co_return;
+  auto& [stamp, state] = *loaded;
   if (stamp.journal_id != place_.id.topic || stamp.next_offset > end) co_return;
   if (loop().wall_ms() - stamp.written_ms > to_ms(longest_absence)) co_return;
   state_ = std::move(state);

@@ -14,6 +14,8 @@ using offsets::Problem;
 
 // Without a sign of progress.
 constexpr Duration patience = 30s;
+// A sink tells nobody of its troubles.
+constexpr Duration look_period = 200ms;
 
 // Takes the partitions as a worker would, through a Sink of its own, so that every transport ends a mirror alike.
 class Cutter final : private cluster::Sink::Listener {
@@ -32,11 +34,11 @@ class Cutter final : private cluster::Sink::Listener {
       const bool lost = parked != nullptr && parked->kind == Problem::Kind::target_lost && !parked->whole_topic;
       open(id, lost ? std::optional(*parked) : std::nullopt);
     }
-    while (!waiting_.empty()) {
+    Loop& loop = flow_.loop();
+    for (Time progressed_at = loop.now(); !all_refused() && loop.now() - progressed_at < patience;) {
       const std::size_t before = waiting_.size();
-      if (!co_await progressed_.wait_for(patience, [&] { return waiting_.size() < before || all_refused(); }) ||
-          all_refused())
-        break;
+      co_await progressed_.wait_for(look_period);
+      if (waiting_.size() < before) progressed_at = loop.now();
     }
     for (const PartitionId id : waiting_)
       failures_[id] = sink_->trouble(id).value_or(Error{.what = "the target did not answer in time"});
@@ -44,6 +46,7 @@ class Cutter final : private cluster::Sink::Listener {
   }
 
  private:
+  // Also true once none is waiting.
   [[nodiscard]] bool all_refused() const {
     return std::ranges::all_of(waiting_, [this](PartitionId id) {
       const auto trouble = sink_->trouble(id);

@@ -147,6 +147,17 @@ TEST_F(Status, IsUnhealthyWithUnknownLagWhenTheSourcesAddressIsMistyped) {
   EXPECT_EQ(antipode.daemon().stop(), 0);
 }
 
+TEST_F(Status, FindsAWorkerThatRestartedWithoutItsSourceOnlyIfItHadRunOnThatHost) {
+  create_with(distinct_records(10));
+  catch_up();
+  const Port nobody;
+  configure_source_address(nobody.address());
+  elsewhere.start();
+  EXPECT_EQ(status().at("worker_alive"), false);
+  antipode.start();
+  wait_until("the daemon runs the flow", [&] { return status().at("worker_alive") == true; });
+}
+
 TEST_F(Status, HasNoLagToShowWhileTheSourceIsAway) {
   create_with(distinct_records(10));
   antipode.start();

@@ -5,6 +5,7 @@
 
 #include "cluster/lease.h"
 #include "cluster/librdkafka_transport.h"
+#include "cluster/read_index.h"
 #include "cluster/transport_choice.h"
 #include "protocol/error_code.h"
 
@@ -45,6 +46,12 @@ std::string Flow::journal_topic() const { return prefix_ + std::string(journal_e
 Task<Result<>> Flow::attach(Access access, Duration patience) {
   if (auto reached = co_await reach_clusters(patience); !reached) co_return reached;
   if (auto found = find_prefix(access); !found) co_return found;
+  if (prefix_.empty() && access == Access::work && !index_.empty()) {
+    // This host has run the flow before, so it can tell its journal from another site's.
+    const auto loaded = co_await cluster::read_index(loop(), index_);
+    if (const offsets::FlowRecord* known = loaded ? loaded->state.flow.get(true) : nullptr)
+      prefix_ = fmt::format("{}{}.{}", journal_start, known->source_cluster_id, config_.name);
+  }
   if (prefix_.empty() || target_.metadata().topic(journal_topic()) == nullptr) {
     if (access == Access::read || (access == Access::work && config_.backward)) co_return {};
     if (source_away_) co_return fail(*source_away_);
@@ -118,13 +125,12 @@ Task<Result<>> Flow::create_journal() {
 }
 
 Task<bool> Flow::fall_back_on_index() {
-  const auto loaded = std::make_shared<Result<offsets::LoadedIndex>>();
-  co_await loop().offload([loaded, file = index_] { *loaded = offsets::load_index(file); });
+  auto loaded = co_await cluster::read_index(loop(), index_);
   journal_.reset();
-  const offsets::FlowRecord* record = *loaded ? (*loaded)->state.flow.get(true) : nullptr;
+  const offsets::FlowRecord* record = loaded ? loaded->state.flow.get(true) : nullptr;
   if (record == nullptr || (!source_away_ && record->source_cluster_id != source_.metadata().cluster_id))
     co_return false;
-  detached_state_ = std::move((*loaded)->state);
+  detached_state_ = std::move(loaded->state);
   co_return true;
 }
 
