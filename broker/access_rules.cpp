@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "broker/produce_api.h"
 #include "broker/refusal.h"
 
 namespace antipode::broker {
@@ -155,6 +156,7 @@ auto screen_positions(std::optional<std::vector<OffsetFetchRequest::Topic>>& ask
 }  // namespace
 
 Ruling<ProduceRequest> screen(ProduceRequest& request, Inquiry inquiry) {
+  if (names_too_many(request)) return {};  // The handler refuses it whole, and answers for no partition.
   const bool may_write = !request.transactional_id || may_transact(inquiry, *request.transactional_id);
   auto denied = take_denied(request.topic_data, [&](const auto& topic) {
     return may_write && may_use_topic(inquiry, Operation::write, topic.name, topic.topic_id);
@@ -294,9 +296,14 @@ Ruling<DeleteTopicsRequest> screen(DeleteTopicsRequest& request, Inquiry inquiry
   auto denied = take_denied(request.topics, [&](const auto& topic) {
     return may_use_topic(inquiry, Operation::remove, topic.name.value_or(""), topic.topic_id);
   });
-  return answering<DeleteTopicsRequest>(std::move(denied), &DeleteTopicsResponse::responses, [](const auto& topic) {
-    return DeleteTopicsResponse::Topic{.name = topic.name, .topic_id = topic.topic_id, .error_code = topic_denied};
-  });
+  return answering<DeleteTopicsRequest>(
+      std::move(denied), &DeleteTopicsResponse::responses, [inquiry](const auto& topic) {
+        const std::string name = topic.name.value_or("");
+        const bool known_missing = topic.topic_id.nil() && !inquiry.catalog.topic(name) &&
+                                   has(inquiry, Operation::describe, Resource::topic, name);
+        return DeleteTopicsResponse::Topic{topic.name, topic.topic_id,
+                                           known_missing ? ErrorCode::unknown_topic_or_partition : topic_denied};
+      });
 }
 
 Ruling<DescribeConfigsRequest> screen(DescribeConfigsRequest& request, Inquiry inquiry) {

@@ -167,9 +167,10 @@ class AccessTable : public SecuredNode {
   }
 
   // Each version is sent on a new connection.
-  static void expect(const Row& row, const std::function<std::unique_ptr<BareClient>()>& connect,
-                     const std::optional<Codes>& wanted) {
+  void expect(const Row& row, const std::function<std::unique_ptr<BareClient>()>& connect,
+              const std::optional<Codes>& wanted) {
     for (std::int16_t version = row.api.versions.min; version <= row.api.versions.max; ++version) {
+      create_topic("old");  // A row deletes it.
       EXPECT_EQ(row.send(*connect(), version), wanted) << row.api.name << " version " << version;
     }
   }

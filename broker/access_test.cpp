@@ -56,6 +56,13 @@ TEST_F(Access, ADeniedProducerThatWantsNoAnswerIsHungUpOn) {
   EXPECT_TRUE(alice->closed());
 }
 
+TEST_F(Access, ADeniedRequestIsBoundByTheLimitsOfAnAllowedOne) {
+  ProduceRequest request = produce();
+  request.topic_data.at(0).partition_data.resize(storage::max_partitions + 1);
+  EXPECT_FALSE(as("alice")->try_ask(request));
+  EXPECT_EQ(end_of("theirs"), 0);
+}
+
 TEST_F(Access, ATopicIsJudgedByItsIdWhateverNameComesWithIt) {
   grant(alice_may(Operation::all, "mine"));
   const auto alice = as("alice");

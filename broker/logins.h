@@ -16,6 +16,8 @@ class Logins {
   // A SASL login lasts for `session` at most. The client then logs in again, on the same connection or on a new one.
   Logins(Loop& loop, net::SaslServer sasl, Duration session) : loop_(loop), sasl_(std::move(sasl)), session_(session) {}
 
+  [[nodiscard]] Result<> check() const { return sasl_.check(); }
+
   // Whether the peer may now send this request. An error closes the connection.
   Result<> admit(net::Peer& peer, const protocol::Api& api) const;
 

@@ -1,5 +1,6 @@
 #include "broker/node.h"
 
+#include "base/log.h"
 #include "broker/acl_store.h"
 #include "broker/configs_api.h"
 #include "broker/fetch_api.h"
@@ -18,7 +19,7 @@ namespace {
 class Services {
  public:
   Services(Loop& loop, const NodeOptions& options, const Catalog& catalog, Table& transactions,
-           std::unique_ptr<GroupService> groups, Table* acls, net::SaslServer sasl)
+           std::unique_ptr<GroupService> groups, Table* acls)
       : groups_(std::move(groups)),
         coordinator_(loop, catalog.store(), transactions, *groups_),
         produce_(loop, catalog, coordinator_),
@@ -30,7 +31,7 @@ class Services {
         transactions_(catalog, coordinator_, *groups_),
         acls_(loop, acls),
         authoriser_(loop, acls_, options.local.super_users),
-        logins_(loop, std::move(sasl), options.login_session),
+        logins_(loop, {options.local.users, options.local.keytab}, options.login_session),
         router_(options.local.authenticates() ? std::optional(Guard{logins_, authoriser_, catalog}) : std::nullopt),
         server_(loop, router_, options.limits) {
     add_routes();
@@ -39,6 +40,8 @@ class Services {
   Result<> recover() {
     return acls_.load().and_then([this] { return coordinator_.recover(); });
   }
+  [[nodiscard]] const Logins& logins() const { return logins_; }
+  [[nodiscard]] bool has_acls() const { return acls_.acls().size() > 0; }
   net::Server& server() { return server_; }
 
  private:
@@ -98,8 +101,6 @@ class LocalNode final : public Node {
         network_(loop, [this](const net::Accept& accept) { serve(accept, true); }) {}
 
   Task<Result<>> recover() {
-    auto sasl = net::SaslServer::make(options_.local.users, options_.local.keytab);
-    if (!sasl) co_return fail(sasl.error());
     std::vector tables{std::pair("groups", &groups_), std::pair("transactions", &transactions_)};
     if (options_.local.authenticates()) tables.emplace_back("acls", &acls_);
     for (const auto& [name, table] : tables) {
@@ -109,12 +110,15 @@ class LocalNode final : public Node {
     }
     auto groups = open_group_service(loop_, *groups_, catalog_);
     if (!groups) co_return fail(groups.error());
-    services_ = std::make_unique<Services>(loop_, options_, catalog_, *transactions_, std::move(*groups), acls_.get(),
-                                           std::move(*sasl));
+    services_ = std::make_unique<Services>(loop_, options_, catalog_, *transactions_, std::move(*groups), acls_.get());
     co_return services_->recover();
   }
 
   Result<> listen(net::Runtime& runtime) override {
+    if (auto usable = services_->logins().check(); !usable) return usable;
+    if (options_.local.authenticates() && options_.local.super_users.empty() && !services_->has_acls()) {
+      log::warning("local logs have no ACLs and no super_users to add any, so clients can log in but do nothing");
+    }
     auto open = runtime.listen(options_.local.listen, options_.local.tls, max_request_bytes,
                                [this](const net::Accept& accept) { serve(accept, false); });
     if (!open) return fail(open.error().what, "stop whatever uses that port, or set another under [local] as 'listen'");

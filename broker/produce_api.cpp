@@ -40,13 +40,6 @@ Slice joined(const protocol::RecordSet& records) {
   return records.head.empty() ? records.body : Slice(std::string(records.head).append(records.body.view()));
 }
 
-// The answer to each entry is many times its size, so their number must be limited too.
-bool names_too_many(const ProduceRequest& request) {
-  std::int64_t entries = 0;
-  for (const auto& topic : request.topic_data) entries += std::max<std::int64_t>(1, std::ssize(topic.partition_data));
-  return entries > storage::max_partitions;
-}
-
 std::optional<Error> first_failure(const ProduceResponse& response) {
   for (const auto& topic : response.responses) {
     for (const auto& partition : topic.partition_responses) {
@@ -58,6 +51,12 @@ std::optional<Error> first_failure(const ProduceResponse& response) {
 }
 
 }  // namespace
+
+bool names_too_many(const ProduceRequest& request) {
+  std::int64_t entries = 0;
+  for (const auto& topic : request.topic_data) entries += std::max<std::int64_t>(1, std::ssize(topic.partition_data));
+  return entries > storage::max_partitions;
+}
 
 struct ProduceApi::Work {
   struct Unsynced {

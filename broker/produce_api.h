@@ -7,6 +7,9 @@
 
 namespace antipode::broker {
 
+// The answer to each entry is many times its size, so their number must be limited too.
+[[nodiscard]] bool names_too_many(const protocol::ProduceRequest& request);
+
 class ProduceApi {
  public:
   ProduceApi(Loop& loop, const Catalog& catalog, const Coordinator& coordinator)

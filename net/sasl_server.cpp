@@ -143,13 +143,10 @@ class Scram final : public SaslExchange {
 
 }  // namespace
 
-Result<SaslServer> SaslServer::make(std::map<std::string, Secret> users, std::filesystem::path keytab) {
-  if (const auto usable = keytab.empty() ? Result<>() : check_keytab(keytab); !usable) return fail(usable.error());
-  SaslServer server;
-  if (!users.empty()) server.passwords_ = std::make_shared<Passwords>(std::move(users));
-  server.keytab_ = std::move(keytab);
-  return server;
-}
+SaslServer::SaslServer(std::map<std::string, Secret> users, std::filesystem::path keytab)
+    : passwords_(users.empty() ? nullptr : std::make_shared<Passwords>(std::move(users))), keytab_(std::move(keytab)) {}
+
+Result<> SaslServer::check() const { return keytab_.empty() ? Result<>() : check_keytab(keytab_); }
 
 std::vector<std::string> SaslServer::mechanisms(bool confidential) const {
   std::vector<std::string> names;

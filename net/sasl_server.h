@@ -32,8 +32,11 @@ class SaslExchange {
 
 class SaslServer {
  public:
-  // Fails if there is a keytab that holds no keys. Passwords and the keytab are read again at each login.
-  static Result<SaslServer> make(std::map<std::string, Secret> users, std::filesystem::path keytab);
+  // Passwords and the keytab are read at each login.
+  SaslServer(std::map<std::string, Secret> users, std::filesystem::path keytab);
+
+  // Fails if there is a keytab that holds no keys.
+  [[nodiscard]] Result<> check() const;
 
   // PLAIN is only for a connection that nobody else can read.
   [[nodiscard]] std::vector<std::string> mechanisms(bool confidential) const;

@@ -31,8 +31,7 @@ class SaslServerTest : public ::testing::Test {
   }
 
   std::string password_ = "first";
-  SaslServer server_ =
-      SaslServer::make({{"a=l,ice", Secret([this] { return Result<std::string>(password_); })}}, {}).value();
+  SaslServer server_{{{"a=l,ice", Secret([this] { return Result<std::string>(password_); })}}, {}};
 };
 
 TEST_F(SaslServerTest, PlainIsNotOfferedWhereOthersCouldReadIt) {
@@ -85,7 +84,7 @@ TEST(Kerberos, OnlyPrincipalsOfOurRealmGetAShortName) {
 }
 
 TEST(Kerberos, AMissingKeytabIsNamedAtTheStart) {
-  const auto server = SaslServer::make({}, "/nonexistent/kafka.keytab");
+  const auto server = SaslServer({}, "/nonexistent/kafka.keytab").check();
   ASSERT_FALSE(server);
   EXPECT_THAT(server.error().what, HasSubstr("/nonexistent/kafka.keytab"));
 }
