@@ -19,10 +19,11 @@ bool owns(Flow& flow, const offsets::TopicRecord& record) {
   return mirror != nullptr && !record.target_id.nil() && mirror->id == record.target_id;
 }
 
-std::vector<AclSubjects::Topic> topics_of(Flow& flow) {
+// `closing` are topics that have just been cut, and get one last sync.
+std::vector<AclSubjects::Topic> topics_of(Flow& flow, const std::set<Uuid>& closing = {}) {
   std::vector<AclSubjects::Topic> topics;
   for (const auto& [id, record] : flow.state().topics) {
-    const bool cut = flow.state().is_cut(id);
+    const bool cut = flow.state().is_cut(id) && !closing.contains(id);
     if (!cut && !owns(flow, record)) continue;
     topics.push_back({.id = id,
                       .name = record.name,
@@ -32,8 +33,8 @@ std::vector<AclSubjects::Topic> topics_of(Flow& flow) {
   return topics;
 }
 
-AclSubjects subjects_of(Flow& flow) {
-  AclSubjects subjects{.topics = topics_of(flow),
+AclSubjects subjects_of(Flow& flow, const std::set<Uuid>& closing) {
+  AclSubjects subjects{.topics = topics_of(flow, closing),
                        .group_filter = flow.config().groups,
                        .own_principal = principal_on(flow.config().target).value_or("")};
   for (const auto& [group, record] : flow.state().groups) {
@@ -58,6 +59,26 @@ Task<Result<>> carry_out(Flow& flow, AclPlan plan) {
   co_return done;
 }
 
+Task<Result<>> follow(Flow& flow, const protocol::AclSet& source, const std::set<Uuid>& closing) {
+  const auto target = co_await list_acls(flow.target());
+  if (!target) co_return fail(target.error());
+  const offsets::FlowState& state = flow.state();
+  co_return co_await carry_out(
+      flow, plan_acls(subjects_of(flow, closing), source, *target, state.copied_acls, state.held_acls));
+}
+
+// A promotion has the source, so it need not rest on a sync that may be old, if no daemon has run.
+Task<Result<>> follow_once_more(Flow& flow, std::set<Uuid> topics) {
+  std::erase_if(topics, [&](Uuid id) {
+    const offsets::Standing standing = flow.state().standing(id);
+    return standing.phase != offsets::Standing::Phase::promoted || standing.finished;
+  });
+  if (topics.empty() || flow.source_away()) co_return {};
+  const auto source = co_await within(flow.loop(), Flow::source_patience, list_acls(flow.source()));
+  if (!source || !*source) co_return {};
+  co_return co_await follow(flow, **source, topics);
+}
+
 }  // namespace
 
 Task<std::vector<offsets::Notice>> AclSync::pass() {
@@ -72,15 +93,11 @@ Task<std::vector<offsets::Notice>> AclSync::pass() {
 Task<std::optional<offsets::Notice>> AclSync::sync() {
   const auto source = co_await list_acls(flow_.source());
   if (!source) co_return notice_of(source.error(), Side::source);
-  const auto target = co_await list_acls(flow_.target());
-  if (!target) co_return notice_of(target.error(), Side::target);
-  due_ = flow_.loop().now() + period + time_per_acl * static_cast<std::int64_t>(source->size() + target->size());
-
-  const offsets::FlowState& state = flow_.state();
-  AclPlan plan = plan_acls(subjects_of(flow_), *source, *target, state.copied_acls, state.held_acls);
-  if (const auto done = co_await carry_out(flow_, std::move(plan)); !done) {
-    co_return notice_of(done.error(), Side::target);
-  }
+  const std::set<Uuid> none;
+  const auto done = co_await follow(flow_, *source, none);
+  const auto acls = static_cast<std::int64_t>(source->size() + flow_.state().copied_acls.size());
+  due_ = flow_.loop().now() + period + time_per_acl * acls;
+  if (!done) co_return notice_of(done.error(), Side::target);
   co_return std::nullopt;
 }
 
@@ -88,8 +105,10 @@ Task<Result<>> grant_writers(Flow& flow, std::set<std::string> topics) {
   if (!flow.config().acls) co_return {};
   std::set<Uuid> ids;
   for (const auto& [id, record] : flow.state().topics) {
-    if (topics.contains(record.name) && owns(flow, record) && flow.state().held_acls.contains(id)) ids.insert(id);
+    if (topics.contains(record.name) && owns(flow, record)) ids.insert(id);
   }
+  if (const auto followed = co_await follow_once_more(flow, ids); !followed) co_return followed;
+  std::erase_if(ids, [&](Uuid id) { return !flow.state().held_acls.contains(id); });
   if (ids.empty()) co_return {};
   const auto target = co_await list_acls(flow.target());
   if (!target) co_return fail(target.error());

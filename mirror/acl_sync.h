@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -27,8 +28,8 @@ class AclSync {
 };
 
 // Creates on the target the write grants that were held back for these source topics, with those writers'
-// transactional ids, and waits until the brokers honour them. Call it after the cut. It needs only the journal, may be
-// repeated, and does nothing unless the flow has `acls = true`.
+// transactional ids, and waits until the brokers honour them. Call it after the cut. It can do without the source, may
+// be repeated, and does nothing unless the flow has `acls = true`.
 Task<Result<>> grant_writers(Flow& flow, std::set<std::string> topics);
 
 }  // namespace antipode::mirror
