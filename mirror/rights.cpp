@@ -8,6 +8,7 @@
 
 #include "cluster/acl_admin.h"
 #include "cluster/right_probes.h"
+#include "cluster/transport_choice.h"
 #include "mirror/acl_scope.h"
 #include "mirror/least_acls.h"
 
@@ -162,7 +163,7 @@ class Inquiry {
     cluster::Cluster& target = flow_.target();
     co_await check_topics(side, mirrors(), operations_on_topics(side));
     co_await check_topics(side, Names(1, flow_.journal_topic()), operations_on_journal());
-    if (!config_.allow_duplicates) {
+    if (!cluster::pooled(config_.target) || !config_.allow_duplicates) {
       note(co_await probe_transacting(target, flow_.transactional_id()), side, Operation::write,
            Resource::transactional_id);
     }
