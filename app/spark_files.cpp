@@ -144,10 +144,17 @@ void replace_file(const fs::path& file, const std::string& content) {
   if (!stream) throw_errno(file);
 }
 
+// Deleting a batch's file by hand leaves its checksum, and Spark then fails to write that batch again.
+bool is_orphaned_checksum(const fs::path& file) {
+  const std::string name = file.stem();
+  return name.starts_with('.') && file.extension() == ".crc" && !fs::exists(file.parent_path() / name.substr(1));
+}
+
 // The job must be able to write to the copy, even if the original was made read-only.
 Result<> copy_tree(const fs::path& from, const fs::path& to) {
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from)) {
     if (auto plain = check_plain(entry); !plain) return plain;
+    if (entry.is_regular_file() && is_orphaned_checksum(entry.path())) continue;
     const fs::path copy = to / entry.path().lexically_relative(from);
     if (entry.is_directory()) {
       fs::create_directory(copy, entry.path());

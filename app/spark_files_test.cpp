@@ -75,6 +75,12 @@ TEST_F(SparkFiles, CopiesAllButStaleChecksumsAndLeavesTheOriginal) {
   EXPECT_EQ(neighbours(), 2);
 }
 
+TEST_F(SparkFiles, DropsTheChecksumOfAFileThatWasDeleted) {
+  write(checkpoint / "commits/.10.crc", "sum");
+  ASSERT_EQ(error_of(write_copy(planned())), "no error");
+  EXPECT_FALSE(fs::exists(out / "commits/.10.crc"));
+}
+
 TEST_F(SparkFiles, KeepsPermissionsButLetsTheOwnerWrite) {
   fs::permissions(checkpoint / "offsets/10", fs::perms{0440});
   fs::permissions(checkpoint, fs::perms{0750});
