@@ -29,6 +29,7 @@ endfunction()
 
 add_subdirectory(clients)
 add_subdirectory(failover)
+add_subdirectory(examples)
 
 antipode_suites(integration harness "Checker;Harness")
 antipode_suites(integration copying "Direct/Copying;StrictTarget;Load")

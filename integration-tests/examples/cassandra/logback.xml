@@ -1,0 +1,7 @@
+<configuration>
+  <appender name="log" class="ch.qos.logback.core.ConsoleAppender">
+    <target>System.err</target>
+    <encoder><pattern>%level %logger{0}: %message%n</pattern></encoder>
+  </appender>
+  <root level="WARN"><appender-ref ref="log"/></root>
+</configuration>
