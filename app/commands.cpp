@@ -175,7 +175,7 @@ class Commands {
     co_return directions.in_use().front()->config().backward ? Result<>() : attached;
   }
 
-  // The direction in which a group or a file is translated: the file's own, for as long as any topic goes that way.
+  // The direction in which a group is translated: the file's own, for as long as any topic goes that way.
   static Flow& main_direction(Directions& directions) { return announce(*directions.in_use().front()); }
 
   static Flow& announce(Flow& flow) {
@@ -259,7 +259,7 @@ class Commands {
     if (!files) co_return complain(files.error(), Exit::misused);
     Directions directions = both_ways(the_flow());
     if (const auto attached = co_await attach_for_reading(directions); !attached) co_return complain(attached.error());
-    const auto printed = co_await files->translate(main_direction(directions));
+    const auto printed = co_await files->translate(directions);
     if (printed) fmt::print("{}", *printed);
     co_return printed ? Exit::done : complain(printed.error());
   }

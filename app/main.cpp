@@ -80,6 +80,9 @@ void add_spark_files(CLI::App& command, Options& options, CLI::Option* topic, CL
   checkpoint->needs(command.add_option("--out", options.out, "A new folder for its translated copy")
                         ->type_name("DIR")
                         ->needs(checkpoint));
+  command.add_option("--to", options.destination, "Where the file's job moves, whichever way the flow goes now")
+      ->type_name("CLUSTER")
+      ->excludes(topic, group, command.get_option("--reverse"));
   command.add_option("--keep-topic", options.kept_topics, "Leave this topic's positions in the file as they are")
       ->type_name("T")
       ->allow_extra_args(false)
@@ -87,11 +90,12 @@ void add_spark_files(CLI::App& command, Options& options, CLI::Option* topic, CL
 }
 
 void add_translate(CLI::App& app, Options& options) {
-  CLI::App& command = add_command(app, options, Command::translate, "translate", "Find a position on the other cluster",
-                                  "  antipode translate dr --topic orders --partition 3 --offset 1200\n"
-                                  "  antipode translate dr --group billing --commit --as billing-rehearsal\n"
-                                  "  antipode translate dr --offsets starting-offsets.json\n"
-                                  "  antipode translate dr --spark-checkpoint checkpoint --out checkpoint-west");
+  CLI::App& command =
+      add_command(app, options, Command::translate, "translate", "Find a position on the other cluster",
+                  "  antipode translate dr --topic orders --partition 3 --offset 1200\n"
+                  "  antipode translate dr --group billing --commit --as billing-rehearsal\n"
+                  "  antipode translate dr --offsets starting-offsets.json\n"
+                  "  antipode translate dr --spark-checkpoint checkpoint --out checkpoint-west --to west");
   const auto [topic, partition] = add_scope(command, options);
   CLI::Option* offset = command.add_option("--offset", options.offset, "The next offset to read")
                             ->type_name("N")

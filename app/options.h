@@ -27,6 +27,7 @@ struct Options {
   std::optional<std::string> offsets_file;
   std::optional<std::string> spark_checkpoint;
   std::optional<std::string> out;
+  std::optional<std::string> destination;
   std::vector<std::string> kept_topics;
   std::int32_t timeout_seconds = 60;
   bool until_caught_up = false;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "app/text.h"
 #include "config/text.h"
@@ -12,6 +13,8 @@ namespace antipode::app {
 namespace {
 
 using failover::Move;
+using mirror::Directions;
+using mirror::Flow;
 using Rewritten = failover::SparkCheckpoint::Rewritten;
 
 // Offsets do not say whose they are, and moving them twice would skip records. So a copy says where it was moved to.
@@ -20,63 +23,91 @@ constexpr const char* stamp_file = ".antipode-translated";
 // A job may have read records that the daemon is just about to journal.
 constexpr Duration journal_delay = 1s;
 
-// A topic on the cluster that is being left.
+// The direction whose target the job moves to.
+Result<Flow*> choose_way(Directions& directions, const Options& options) {
+  const config::Flow& config = directions.forward().config();
+  const std::string choices = fmt::format("give `--to {}` or `--to {}`", config.source.name, config.target.name);
+  if (options.destination) {
+    if (mirror::cluster_named(config, *options.destination) != nullptr) return &directions.into(*options.destination);
+    return fail(fmt::format("flow '{}' has no cluster '{}'", config.name, *options.destination), choices);
+  }
+  const std::vector<Flow*> used = directions.in_use();
+  if (used.size() > 1) return fail(fmt::format("the topics of flow '{}' go both ways now", config.name), choices);
+  Flow& way = options.reverse ? directions.opposite(*used.front()) : *used.front();
+  if (used.front()->config().backward) {
+    fmt::println(stderr, "note: the flow is reversed, so this takes positions on '{}' to '{}'", way.source().name(),
+                 way.target().name());
+  }
+  return &way;
+}
+
+// What knows a topic on the cluster that is being left.
 struct Counterpart {
+  Flow* flow;
+  bool reverse;  // The topic is that direction's mirror.
   std::string source_name;
   std::string other_name;
 };
 
-Error no_counterpart(const mirror::Flow& flow, const std::string& topic, bool reverse) {
-  return {.what = fmt::format("flow '{}' {} '{}'", flow.config().name,
-                              reverse ? "has no mirror named" : "mirrors no topic", topic),
+// A direction that is no longer in force for a topic serves only if the other's journal is out of reach.
+std::map<std::string, Counterpart> counterparts_of(Directions& directions, Flow& way) {
+  std::map<std::string, Counterpart> counterparts;
+  for (Flow* flow : {&way, &directions.opposite(way)}) {
+    const bool reverse = flow != &way;
+    for (const auto& [id, topic] : flow->state().topics) {
+      const std::string& name = reverse ? topic.target_name : topic.name;
+      if (!counterparts.contains(name) || directions.in_force(*flow, id))
+        counterparts[name] = {flow, reverse, topic.name, reverse ? topic.name : topic.target_name};
+    }
+  }
+  return counterparts;
+}
+
+Error no_counterpart(Flow& way, const std::string& topic) {
+  return {.what = fmt::format("'{}' on '{}' has no counterpart in flow '{}'", topic, way.source().name(),
+                              way.config().name),
           .fix = fmt::format("check the flow and the direction; if the job goes on reading it where it is, add "
                              "`--keep-topic {}`",
                              topic)};
 }
 
-failover::Crossing crossing_of(mirror::Flow& flow, const Options& options) {
-  std::map<std::string, Counterpart> counterparts;
-  for (const auto& [id, topic] : flow.state().topics) {
-    counterparts[options.reverse ? topic.target_name : topic.name] = {topic.name,
-                                                                      options.reverse ? topic.name : topic.target_name};
-  }
+failover::Crossing crossing_of(Directions& directions, Flow& way, const Options& options) {
+  const auto counterparts = counterparts_of(directions, way);
   const auto kept = [&options](const std::string& topic) { return std::ranges::contains(options.kept_topics, topic); };
-  return {.rename = [=, &flow, &options](const std::string& topic) -> Result<std::string> {
+  return {.rename = [=, &way](const std::string& topic) -> Result<std::string> {
             if (kept(topic)) return topic;
             const auto found = counterparts.find(topic);
-            if (found == counterparts.end()) return fail(no_counterpart(flow, topic, options.reverse));
+            if (found == counterparts.end()) return fail(no_counterpart(way, topic));
             return found->second.other_name;
           },
-          .place = [=, &flow, &options](const TopicPartition& at, std::int64_t offset) -> Result<failover::Placed> {
+          .place = [=](const TopicPartition& at, std::int64_t offset) -> Result<failover::Placed> {
             if (kept(at.topic)) return failover::Placed{offset, true};
-            return mirror::translate(flow.config().name, flow.state(),
-                                     {counterparts.at(at.topic).source_name, at.partition}, offset, options.reverse)
+            const Counterpart& other = counterparts.at(at.topic);
+            return mirror::translate(other.flow->config().name, other.flow->state(), {other.source_name, at.partition},
+                                     offset, other.reverse)
                 .transform([](const mirror::Translated& there) { return failover::Placed{there.offset, there.exact}; });
           }};
 }
 
-const cluster::Cluster& destination_of(mirror::Flow& flow, const Options& options) {
-  return options.reverse ? flow.source() : flow.target();
+// Empty if the id of the cluster that the job moves to is not known.
+std::string stamp_for(Directions& directions, Flow& way) {
+  for (const cluster::Cluster* destination : {&way.target(), &directions.opposite(way).source()}) {
+    const std::string& id = destination->metadata().cluster_id;
+    if (!id.empty()) return fmt::format("flow {}, to cluster {}\n", way.config().name, id);
+  }
+  return {};
 }
 
-// Empty if the cluster's id is not known.
-std::string stamp_for(const mirror::Flow& flow, const cluster::Cluster& destination) {
-  const std::string& id = destination.metadata().cluster_id;
-  return id.empty() ? "" : fmt::format("flow {}, to cluster {}\n", flow.config().name, id);
+Error already_translated(const std::filesystem::path& checkpoint, Flow& way) {
+  return {.what = fmt::format("{} was already translated for '{}'", checkpoint.string(), way.target().name()),
+          .fix = fmt::format("use it as it is, or take it back with `--to {}`; if the job has moved by other means "
+                             "since, delete {} in it",
+                             way.source().name(), stamp_file)};
 }
 
-Result<> check_not_translated(const std::filesystem::path& checkpoint, const mirror::Flow& flow,
-                              const cluster::Cluster& destination) {
-  const std::string stamp = config::read_text(checkpoint / stamp_file, 1).value_or("");
-  if (stamp.empty() || stamp != stamp_for(flow, destination)) return {};
-  return fail(fmt::format("{} was already translated for '{}'", checkpoint.string(), destination.name()),
-              fmt::format("use it as it is, or translate it the other way; if the job has moved by other means "
-                          "since, delete {} in it",
-                          stamp_file));
-}
-
-bool all_exact(const std::vector<Move>& moves) {
-  return std::ranges::all_of(moves, [](const Move& move) { return move.to.exact; });
+bool all_exact(const Rewritten& moved) {
+  const auto exact = [](const Move& move) { return move.to.exact; };
+  return std::ranges::all_of(moved.resume, exact) && std::ranges::all_of(moved.unfinished, exact);
 }
 
 void warn_of_inexact(const std::vector<Move>& moves, std::string_view which) {
@@ -131,32 +162,31 @@ Result<> FileTranslation::read_checkpoint() {
   return {};
 }
 
-Task<Result<std::string>> FileTranslation::translate(mirror::Flow& flow) const {
-  if (checkpoint_) {
-    if (const auto fresh = check_not_translated(copy_.from, flow, destination_of(flow, *options_)); !fresh)
-      co_return fail(fresh.error());
-  }
-  std::vector<PartitionId> partitions;
-  partitions.reserve(flow.state().progress.size());
-  for (const auto& [id, progress] : flow.state().progress) partitions.push_back(id);
-  co_await mirror::learn_log_starts(flow, std::move(partitions));
+Task<Result<std::string>> FileTranslation::translate(Directions& directions) const {
+  const auto chosen = choose_way(directions, *options_);
+  if (!chosen) co_return fail(chosen.error());
+  Flow& way = **chosen;
+  const std::string stamp = stamp_for(directions, way);
+  if (checkpoint_ && !stamp.empty() && config::read_text(copy_.from / stamp_file, 1).value_or("") == stamp)
+    co_return fail(already_translated(copy_.from, way));
+  for (Flow* flow : directions.in_use())
+    co_await mirror::learn_log_starts(*flow, std::ranges::to<std::vector>(std::views::keys(flow->state().progress)));
 
-  auto moved = move(flow);
-  if (moved && !(all_exact(moved->resume) && all_exact(moved->unfinished)) && flow.has_journal() &&
-      !flow.source_away()) {
-    co_await flow.loop().sleep(journal_delay);
-    moved = move(flow);
+  auto moved = move(crossing_of(directions, way, *options_));
+  if (moved && !all_exact(*moved) && way.has_journal() && !way.source_away()) {
+    co_await way.loop().sleep(journal_delay);
+    moved = move(crossing_of(directions, way, *options_));
   }
   if (!moved) co_return fail(moved.error());
   warn_of_inexact(moved->resume, "offset");
   warn_of_inexact(moved->unfinished, "the unfinished batch's end");
-  if (checkpoint_) co_return write_checkpoint(flow, std::move(*moved));
-  co_return moved->files.at({}) + '\n';
+  if (!checkpoint_) co_return moved->files.at({}) + '\n';
+  moved->files[stamp_file] = stamp;
+  co_return write_checkpoint(way.target().name(), std::move(*moved));
 }
 
 // Lone offsets count as one file with no name.
-Result<Rewritten> FileTranslation::move(mirror::Flow& flow) const {
-  const failover::Crossing crossing = crossing_of(flow, *options_);
+Result<Rewritten> FileTranslation::move(const failover::Crossing& crossing) const {
   if (checkpoint_)
     return checkpoint_->move(crossing).transform_error([&](const Error& error) { return inside(copy_.from, error); });
   return move_spark_offsets(offsets_, crossing).transform([](const failover::MovedOffsets& moved) {
@@ -164,16 +194,14 @@ Result<Rewritten> FileTranslation::move(mirror::Flow& flow) const {
   });
 }
 
-Result<std::string> FileTranslation::write_checkpoint(mirror::Flow& flow, Rewritten moved) const {
-  const cluster::Cluster& destination = destination_of(flow, *options_);
+Result<std::string> FileTranslation::write_checkpoint(const std::string& cluster, Rewritten moved) const {
   CheckpointCopy copy = copy_;
   copy.replaced = std::move(moved.files);
-  copy.replaced[stamp_file] = stamp_for(flow, destination);
   if (const auto written = write_copy(copy); !written) return fail(written.error());
 
   const Json result{{"out", copy.to.string()},
-                    {"cluster", destination.name()},
-                    {"exact", all_exact(moved.resume) && all_exact(moved.unfinished)},
+                    {"cluster", cluster},
+                    {"exact", all_exact(moved)},
                     {"positions", moves_json(moved.resume)},
                     {"unfinished", moves_json(moved.unfinished)}};
   return options_->json ? dump(result, 2) + '\n' : checkpoint_text(result);

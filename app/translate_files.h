@@ -6,7 +6,7 @@
 #include "app/options.h"
 #include "app/results.h"
 #include "app/spark_files.h"
-#include "mirror/flow.h"
+#include "mirror/directions.h"
 
 namespace antipode::app {
 
@@ -16,15 +16,15 @@ class FileTranslation {
   // Reads and checks the input. It asks no cluster, so that a mistake is refused at once.
   static Result<FileTranslation> read(const Options& options);
 
-  // Gives what to print, and warns on stderr of each position that is not exact. `flow` must be attached.
-  Task<Result<std::string>> translate(mirror::Flow& flow) const;
+  // Gives what to print, and warns on stderr of each position that is not exact. Attach `directions` first.
+  Task<Result<std::string>> translate(mirror::Directions& directions) const;
 
  private:
   explicit FileTranslation(const Options& options) : options_(&options) {}
 
   Result<> read_checkpoint();
-  [[nodiscard]] Result<failover::SparkCheckpoint::Rewritten> move(mirror::Flow& flow) const;
-  [[nodiscard]] Result<std::string> write_checkpoint(mirror::Flow& flow,
+  [[nodiscard]] Result<failover::SparkCheckpoint::Rewritten> move(const failover::Crossing& crossing) const;
+  [[nodiscard]] Result<std::string> write_checkpoint(const std::string& cluster,
                                                      failover::SparkCheckpoint::Rewritten moved) const;
 
   const Options* options_;

@@ -103,5 +103,27 @@ TEST_F(SparkFiles, ACheckpointCrossesOnceWithTheSourceAwayAndComesBack) {
   EXPECT_EQ(read_file(scratch.path() / "twice/offsets/0"), read_file(scratch.path() / "job/offsets/0"));
 }
 
+TEST_F(SparkFiles, EachTopicCrossesByTheDirectionThatItGoesNow) {
+  const std::string other = named("other");
+  create_with(distinct_records(3), {}, other);
+  catch_up();
+  antipode.must({"failover", flow, "--to", "west", "--topic", topic, "--yes"});
+  Producer(west->bootstrap()).write(mirror, distinct_records(5));
+  antipode.must({"reverse", flow, "--to", "east", "--topic", topic, "--yes"});
+  catch_up();
+
+  const auto both = [&](const Admin& cluster, const std::string& prefix) {
+    const auto last = [&](const std::string& name) { return read_topic(cluster.bootstrap(), name).back().offset; };
+    return fmt::format(R"({{"{}":{{"0":{}}},"{}":{{"0":{}}}}})"
+                       "\n",
+                       prefix + topic, last(prefix + topic), prefix + other, last(prefix + other));
+  };
+  EXPECT_THAT(translate_offsets(both(target, "east.")).err, HasSubstr("give `--to east` or `--to west`"));
+  EXPECT_EQ(translate_offsets(both(target, "east."), {"--to", "east"}).out, both(source, ""));
+  EXPECT_EQ(translate_offsets(both(source, ""), {"--to", "west"}).out, both(target, "east."));
+  EXPECT_EQ(translate_offsets(at(topic, 25), {"--to", "west"}).out, landed(13) + '\n');
+  EXPECT_THAT(translate_offsets("{}", {"--to", "north"}).err, HasSubstr("no cluster 'north'"));
+}
+
 }  // namespace
 }  // namespace antipode::harness

@@ -25,7 +25,6 @@ public class WeatherTotals {
           .option("kafka.bootstrap.servers", bootstrap)
           .option("subscribe", "weather_readings")
           .option("startingOffsets", "earliest") // Only for a new checkpoint.
-          .option("maxOffsetsPerTrigger", 200)
           .load()
           .select(expr("from_csv(string(value), 'station STRING, time TIMESTAMP, celsius DECIMAL(4, 1)')").as("row"))
           .select("row.*")

@@ -97,6 +97,7 @@ TEST_F(SparkExample, ResumesFromATranslatedCheckpointWithExactTotals) {
   const Path original = job.checkpoint("east");
   const Path translated = job.checkpoint("west");
   job.send_file(source, project_file("examples/spark/readings.csv"));
+  job.run_and_expect_totals(source, original);
   job.send(source, 270);
   job.run_and_expect_totals(source, original);
   // As if the job had died with the source, just before it could record that its last batch was done.
@@ -105,7 +106,7 @@ TEST_F(SparkExample, ResumesFromATranslatedCheckpointWithExactTotals) {
   job.send(source, 100);
   lose_the_source();
 
-  elsewhere.must({"translate", flow, "--spark-checkpoint", original, "--out", translated});
+  elsewhere.must({"translate", flow, "--spark-checkpoint", original, "--out", translated, "--to", "west"});
   EXPECT_NE(read_file(translated / "offsets/1"), read_file(original / "offsets/1"));
   job.send(target, 50);
   job.run_and_expect_totals(target, translated);
