@@ -24,7 +24,7 @@ void Example::await_commit(Engine& engine, const Admin& cluster, const std::stri
   });
 }
 
-void Example::lose_the_source(const std::string& name) const {
+void Example::lose_the_source(const std::string& name, const Arguments& options) const {
   await_mirrored({.topic = input});
   const History original = read_history(east->bootstrap(), input);
   const History copy = read_history(west->bootstrap(), input);
@@ -40,7 +40,7 @@ void Example::lose_the_source(const std::string& name) const {
     });
   }
   east->broker().kill();
-  elsewhere.must({"failover", flow, "--to", "west", "--yes"});
+  elsewhere.must(Arguments{"failover", flow, "--to", "west", "--yes"} + options);
 }
 
 void create_aged_topic(const Admin& cluster, const std::string& topic, int partitions) {

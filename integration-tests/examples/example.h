@@ -18,7 +18,7 @@ class Example : public Scenario {
   // Waits for the group to commit all of the input on a cluster.
   void await_commit(Engine& engine, const Admin& cluster, const std::string& name) const;
   // Once the input and the group, if there is one, have been mirrored, kills the source and runs `antipode failover`.
-  void lose_the_source(const std::string& name = "") const;
+  void lose_the_source(const std::string& name = "", const Arguments& options = {}) const;
 
   const std::string input;
 };

@@ -78,7 +78,7 @@ TEST_F(FlinkExample, KeepsItsStateAndCountsEachSaleOnceAcrossAFailover) {
   EXPECT_EQ(sorted(before), sorted(running_totals(sales)));
   const Path savepoint = *std::filesystem::directory_iterator(savepoints.path());
   sales = sales + write_sales(source, 301, 200);
-  lose_the_source("shop-totals");
+  lose_the_source("shop-totals", {"--positions", "latest"});
   sales = sales + write_sales(target, 501, 100);
   const Lines after = run(target, {"west", target.bootstrap(), savepoints.path(), savepoint});
   EXPECT_EQ(sorted(before + after), sorted(running_totals(sales)));
