@@ -1,8 +1,8 @@
 # The programs under examples/, each crossing a failover with its real engine.
 set(program example_test)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(example_test ${sources} ../samples.cpp ../scenario.cpp)
-target_link_libraries(example_test PRIVATE antipode_harness GTest::gmock GTest::gtest_main)
+add_executable(example_test ${sources})
+target_link_libraries(example_test PRIVATE antipode_scenario)
 add_dependencies(example_test antipode)
 list(APPEND locations ANTIPODE_WITH_ENV=${PROJECT_SOURCE_DIR}/tools/with-env)
 
