@@ -13,6 +13,7 @@
 #include "app/options.h"
 #include "app/text.h"
 #include "app/translate_files.h"
+#include "app/verify_command.h"
 #include "cluster/librdkafka_transport.h"
 #include "mirror/control.h"
 #include "mirror/group_return.h"
@@ -73,6 +74,8 @@ class Commands {
       case Command::reverse:
       case Command::drill:
         return hand_over();
+      case Command::verify:
+        return verify();
       case Command::pause:
       case Command::resume:
         break;
@@ -154,6 +157,11 @@ class Commands {
   Task<Exit> hand_over() {
     const auto result = co_await run_handover(environment(), options_, the_flow(), config_.data_dir);
     co_return result ? print(*result, handover_text, result->at("ok") == true) : complain(result.error());
+  }
+
+  Task<Exit> verify() {
+    const auto result = co_await run_verify(environment(), options_, the_flow(), config_.data_dir);
+    co_return result ? print(*result, verify_text, result->at("ok") == true) : complain(result.error());
   }
 
   // What the index holds is confirmed, so it translates as exactly as the journal, as far as it goes.
@@ -327,7 +335,8 @@ Result<config::Config> configure(const Options& options) {
   if (changes_sides(options))
     return check_handover_usage(options, config->flows.front()).transform([&] { return std::move(*config); });
   // Other commands can do without the source.
-  const bool needs_source = options.command == Command::run || options.command == Command::check;
+  const bool needs_source =
+      options.command == Command::run || options.command == Command::check || options.command == Command::verify;
   for (const config::Flow& flow : config->flows) {
     if (auto taken = needs_source ? cluster::check_librdkafka_properties(flow) : Result<>(); !taken)
       return fail(taken.error());

@@ -188,6 +188,16 @@ void add_handovers(CLI::App& app, Options& options) {
   add_duration(drill, "--rpo", given.rpo_ms, "How far behind the mirror may be")->default_str("5s");
 }
 
+void add_verify(CLI::App& app, Options& options) {
+  CLI::App& verify =
+      add_command(app, options, Command::verify, "verify", "Read both sides; exit 1 unless they hold the same records",
+                  "  antipode verify dr\n  antipode verify dr --topic orders --since 1h --json");
+  add_topics(verify, options);
+  add_duration(verify, "--since", options.since_ms, "Start at the first record that is no older than this");
+  add_duration(verify, "--timeout", options.catch_up_ms, "How long to wait for a mirror that is behind")
+      ->default_str("1m");
+}
+
 void describe(CLI::App& app, Options& options) {
   app.set_version_flag("--version", "antipode " ANTIPODE_VERSION);
   app.require_subcommand(1);
@@ -209,11 +219,12 @@ void describe(CLI::App& app, Options& options) {
             options);
   add_resume(app, options);
   add_handovers(app, options);
+  add_verify(app, options);
 }
 
 // It has no configuration, so it takes none of the other commands' options.
 CLI::App& add_demo(CLI::App& app, Options& options) {
-  CLI::App& demo = *app.add_subcommand("demo", "Mirror live traffic between two regions on this machine, and kill one");
+  CLI::App& demo = *app.add_subcommand("demo", "Kill one of two regions on this machine, fail over, and come back");
   demo.add_flag("--json", options.json, "Print the result as JSON, and the progress on stderr");
   demo.footer("Examples:\n  antipode demo\n  antipode demo --json");
   return demo;

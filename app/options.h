@@ -12,7 +12,19 @@ enum class Exit : std::uint8_t { done = 0, failed = 1, misused = 2 };
 
 // The command line, parsed.
 struct Options {
-  enum class Command : std::uint8_t { run, check, status, translate, pause, resume, promote, failover, reverse, drill };
+  enum class Command : std::uint8_t {
+    run,
+    check,
+    status,
+    translate,
+    pause,
+    resume,
+    promote,
+    failover,
+    reverse,
+    drill,
+    verify
+  };
   Command command = Command::run;
   std::string config_file = "antipode.toml";
   std::optional<std::string> data_dir;
@@ -30,6 +42,8 @@ struct Options {
   std::optional<std::string> destination;
   std::vector<std::string> kept_topics;
   std::int32_t timeout_seconds = 60;
+  std::optional<std::int64_t> since_ms;
+  std::int64_t catch_up_ms = 60'000;
   bool until_caught_up = false;
   bool offline = false;
   bool partitions = false;

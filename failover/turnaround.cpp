@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "failover/unshared.h"
+
 namespace antipode::failover {
 namespace {
 
@@ -50,6 +52,8 @@ void turn_around(const offsets::FlowState& from, const OldLog& log, offsets::Flo
   progress.begin({.generation = progress.tenure.generation + 1, .marker = {log.end.value - 1}}, {});
   progress.save(id, out);
   into.clear(id, out);
+  const UnsharedRanges unshared = unshared_after_reverse(from, log.id, log.start, log.agreed, log.end);
+  if (!unshared.empty() || into.unshared.contains(id)) out.push_back(offsets::Unshared::put(id, unshared));
   if (!crossed.empty()) {
     out.push_back(offsets::Crossings::put(id, crossed));
   } else if (into.crossings.contains(id)) {
