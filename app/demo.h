@@ -4,8 +4,8 @@
 
 namespace antipode::app {
 
-// Mirrors live traffic between two daemons of its own, kills one midway, and prints what it then finds on both. Fails
-// unless the copy is exact. Leaves no process or file behind, even if interrupted.
+// Runs live traffic through a failover and a failback between two daemons of its own, and prints what its clients lost
+// and read twice. Fails unless those counts are right. Leaves no process or file behind, even if interrupted.
 Exit run_demo(bool json);
 
 }  // namespace antipode::app

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <fstream>
 #include <sstream>
@@ -17,6 +18,8 @@ namespace {
 constexpr Duration start_limit = 30s;
 constexpr const char* config_name = "antipode.toml";
 constexpr const char* log_name = "daemon.log";
+constexpr const char* output_name = "command.log";
+constexpr Duration look_period = 20ms;
 
 std::unexpected<Error> cannot(std::string_view action, std::string fix = {}) {
   const std::string cause = std::generic_category().message(errno);
@@ -24,16 +27,36 @@ std::unexpected<Error> cannot(std::string_view action, std::string fix = {}) {
 }
 
 // Runs between fork and exec, where a program with threads must not allocate.
-[[noreturn]] void become_daemon(const char* program, const char* folder, pid_t parent) {
+[[noreturn]] void become_child(char* const* arguments, const char* folder, const char* output, pid_t parent) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::setpgid(0, 0);  // Ctrl-C is for the parent alone.
   if (::getppid() == parent && ::chdir(folder) == 0) {
-    const int log = ::open(log_name, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    const int log = ::open(output, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, S_IRUSR | S_IWUSR);
     ::dup2(log, STDOUT_FILENO);
     ::dup2(log, STDERR_FILENO);
-    ::execl(program, program, "run", "-c", config_name, nullptr);
+    ::execv(*arguments, arguments);
   }
   ::_exit(1);
+}
+
+// Its status, if it has ended.
+std::optional<int> reap(pid_t& pid) {
+  int status = 0;
+  if (::waitpid(pid, &status, WNOHANG) != pid) return std::nullopt;
+  pid = -1;
+  return status;
+}
+
+void end(pid_t& pid) {
+  if (pid <= 0) return;
+  ::kill(pid, SIGKILL);
+  ::waitpid(std::exchange(pid, -1), nullptr, 0);
+}
+
+std::string contents(const std::filesystem::path& file) {
+  std::ostringstream text;
+  text << std::ifstream(file).rdbuf();
+  return text.str();
 }
 
 }  // namespace
@@ -42,7 +65,8 @@ DemoRegion::DemoRegion(cluster::Environment environment, std::string name)
     : environment_(environment), name_(std::move(name)) {}
 
 DemoRegion::~DemoRegion() {
-  kill();
+  end(command_);
+  end(daemon_);
   if (reservation_ >= 0) ::close(reservation_);
   std::error_code ignored;
   if (!folder_.empty()) std::filesystem::remove_all(folder_, ignored);
@@ -79,42 +103,47 @@ Result<> DemoRegion::prepare(const std::string& tables) {
   return {};
 }
 
-Result<> DemoRegion::spawn() {
+Result<> DemoRegion::spawn(pid_t& pid, std::vector<std::string> arguments, const char* output) const {
   std::error_code error;
-  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe", error);
+  arguments.insert(arguments.begin(), std::filesystem::read_symlink("/proc/self/exe", error));
   if (error) return fail("cannot find this program: " + error.message(), "mount /proc");
+  std::vector<char*> pointers(arguments.size() + 1);
+  std::ranges::transform(arguments, pointers.begin(), [](std::string& argument) { return argument.data(); });
   const pid_t parent = ::getpid();
-  pid_ = ::fork();
-  if (pid_ == 0) become_daemon(program.c_str(), folder_.c_str(), parent);
-  if (pid_ < 0) return cannot("start a process");
+  pid = ::fork();
+  if (pid == 0) become_child(pointers.data(), folder_.c_str(), output, parent);
+  if (pid < 0) return cannot("start a process");
   return {};
 }
 
 Task<Result<>> DemoRegion::start() {
-  if (auto spawned = spawn(); !spawned) co_return spawned;
+  if (auto spawned = spawn(daemon_, {"run"}, log_name); !spawned) co_return spawned;
   Loop& loop = environment_.loop;
   for (const Time deadline = loop.now() + start_limit;;) {
-    co_await loop.sleep(20ms);
-    if (::waitpid(pid_, nullptr, WNOHANG) == pid_) {
-      pid_ = -1;
-      co_return fail(fmt::format("{} ended as it started", name_));
-    }
+    co_await loop.sleep(look_period);
+    if (reap(daemon_)) co_return fail(fmt::format("{} ended as it started", name_));
     const Result<> reached = co_await cluster_->refresh();
     if (reached || loop.now() >= deadline) co_return reached;
   }
 }
 
-void DemoRegion::kill() {
-  if (pid_ <= 0) return;
-  ::kill(pid_, SIGKILL);
-  ::waitpid(std::exchange(pid_, -1), nullptr, 0);
+void DemoRegion::kill() { end(daemon_); }
+
+void DemoRegion::freeze(bool frozen) const {
+  if (daemon_ > 0) ::kill(daemon_, frozen ? SIGSTOP : SIGCONT);
 }
 
-std::string DemoRegion::log() const {
-  if (folder_.empty()) return "";
-  std::ostringstream text;
-  text << std::ifstream(folder_ / log_name).rdbuf();
-  return text.str();
+Task<Result<std::string>> DemoRegion::run(std::vector<std::string> arguments) {
+  std::error_code ignored;
+  std::filesystem::remove(folder_ / output_name, ignored);
+  if (auto spawned = spawn(command_, arguments, output_name); !spawned) co_return fail(spawned.error());
+  std::optional<int> status;
+  while (!(status = reap(command_))) co_await environment_.loop.sleep(look_period);
+  std::string output = contents(folder_ / output_name);
+  if (*status != 0) co_return fail(fmt::format("`antipode {}` failed:\n{}", arguments.front(), output));
+  co_return output;
 }
+
+std::string DemoRegion::log() const { return folder_.empty() ? "" : contents(folder_ / log_name); }
 
 }  // namespace antipode::app

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "cluster/cluster.h"
 
@@ -23,7 +24,12 @@ class DemoRegion {
   Task<Result<>> start();
   // kill -9.
   void kill();
+  // Stops the daemon in its tracks, or lets it go on.
+  void freeze(bool frozen) const;
+  // Runs `antipode` with this region's configuration, and gives what it printed. An error has that too.
+  Task<Result<std::string>> run(std::vector<std::string> arguments);
 
+  [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const Address& address() const { return address_; }
   [[nodiscard]] cluster::Cluster& cluster() { return *cluster_; }
   // All that its daemons have printed.
@@ -31,14 +37,15 @@ class DemoRegion {
 
  private:
   Result<> reserve_port();
-  Result<> spawn();
+  Result<> spawn(pid_t& pid, std::vector<std::string> arguments, const char* output) const;
 
   cluster::Environment environment_;
   std::string name_;
   std::filesystem::path folder_;
   Address address_{.host = "127.0.0.1"};
   int reservation_ = -1;
-  pid_t pid_ = -1;
+  pid_t daemon_ = -1;
+  pid_t command_ = -1;
   std::unique_ptr<cluster::Cluster> cluster_;
 };
 

@@ -5,25 +5,44 @@
 namespace antipode::app {
 namespace {
 
-Holdings source() { return {.records = {{{0, 0}, "a"}, {{0, 1}, "b"}}, .group = {1}}; }
-Tally against(const Holdings& target) { return tally({"a", "b"}, source(), target); }
+// East died with "b" unmirrored; "c" was written to west, and "d" to east again.
+ClientRecords round_trip() {
+  return {.acknowledged = {"a", "b", "c", "d"},
+          .processed = {"a", "a", "c", "d"},
+          .before_failback = 3,
+          .on_east = {"a", "b", "c", "d"},
+          .on_west = {"a", "c", "d"},
+          .stranded = {"b"}};
+}
 
-TEST(DemoTally, AcceptsAnExactCopy) { EXPECT_TRUE(against(source()).exact()); }
+TEST(DemoTally, AcceptsStrandedRecordsAndRereadingAtTheFailover) {
+  const Tally found = tally(round_trip());
+  EXPECT_TRUE(found.right());
+  EXPECT_EQ(found.stranded, 1);
+  EXPECT_EQ(found.reread_at_failover, 1);
+}
 
-TEST(DemoTally, CountsALossThatARepeatWouldHide) {
-  const Tally found = against({.records = {{{0, 0}, "a"}, {{0, 1}, "a"}}, .group = {1}});
-  EXPECT_EQ(found.mirrored, 2);
+TEST(DemoTally, CountsALossThatADuplicateWouldHide) {
+  ClientRecords records = round_trip();
+  records.stranded = {"a"};
+  const Tally found = tally(records);
   EXPECT_EQ(found.lost, 1);
-  EXPECT_EQ(found.repeated, 1);
-  EXPECT_FALSE(found.exact());
+  EXPECT_EQ(found.duplicated, 1);
+  EXPECT_FALSE(found.right());
 }
 
-TEST(DemoTally, RejectsShiftedOffsets) {
-  EXPECT_FALSE(against({.records = {{{0, 0}, "a"}, {{0, 2}, "b"}}, .group = {1}}).exact());
+TEST(DemoTally, RejectsARecordThatNeverCameBack) {
+  ClientRecords records = round_trip();
+  std::erase(records.on_east, "c");
+  EXPECT_FALSE(tally(records).right());
 }
 
-TEST(DemoTally, RejectsAGroupThatStandsElsewhere) {
-  EXPECT_FALSE(against({.records = source().records, .group = {0}}).exact());
+TEST(DemoTally, RejectsSkippingAndRereadingAtTheFailback) {
+  ClientRecords records = round_trip();
+  records.processed.emplace_back("c");
+  EXPECT_FALSE(tally(records).right());
+  records.processed.resize(3);
+  EXPECT_FALSE(tally(records).right());
 }
 
 }  // namespace

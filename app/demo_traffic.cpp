@@ -6,6 +6,7 @@
 #include "cluster/logs.h"
 #include "cluster/produce.h"
 #include "cluster/topic_admin.h"
+#include "mirror/topic_setup.h"
 #include "protocol/records.h"
 
 namespace antipode::app {
@@ -14,35 +15,23 @@ namespace {
 using cluster::Cluster;
 using cluster::Cursor;
 using cluster::Place;
-using Visit = std::function<void(std::int32_t partition, const protocol::Record&)>;
 
 constexpr int orders_per_batch = 50;
 constexpr Duration write_interval = 10ms;
 constexpr Duration commit_interval = 100ms;
 
-// If the topic is missing, requests for these fail.
-std::vector<Place> places_in(const Cluster& cluster) {
-  const cluster::TopicInfo* info = cluster.metadata().topic(demo_topic);
-  std::vector<Place> places;
-  places.reserve(demo_partitions);
-  for (std::int32_t partition = 0; partition < demo_partitions; ++partition) {
-    places.push_back({.topic = demo_topic, .id = {info != nullptr ? info->id : Uuid{}, partition}});
-  }
-  return places;
-}
-
-std::vector<Cursor> cursors_at_start(const Cluster& cluster) {
+std::vector<Cursor> cursors_at_start(const Cluster& cluster, const std::string& topic) {
   std::vector<Cursor> cursors;
-  for (Place& place : places_in(cluster)) cursors.push_back({.place = std::move(place)});
+  for (Place& place : mirror::places_of(cluster, topic)) cursors.push_back({.place = std::move(place)});
   return cursors;
 }
 
-Result<> visit_piece(const Slice& records, Cursor& cursor, const Visit& visit) {
+Result<> take_piece(const Slice& records, Cursor& cursor, Orders& orders) {
   for (protocol::LogReader reader(records.view()); !reader.done();) {
     const auto entry = reader.next();
     if (!entry) return fail(entry.error());
     auto visited = for_each_record(*entry, [&](const protocol::Record& record) {
-      if (record.offset >= cursor.offset) visit(cursor.place.id.partition, record);
+      if (record.offset >= cursor.offset && !entry->header.control) orders.emplace_back(record.value.value_or(""));
     });
     if (!visited) return visited;
     cursor.offset = entry->header.end_offset();
@@ -51,26 +40,24 @@ Result<> visit_piece(const Slice& records, Cursor& cursor, const Visit& visit) {
 }
 
 // One fetch. Moves the cursors, and tells whether all have reached the end.
-Task<Result<bool>> read_on(Cluster& cluster, std::vector<Cursor>& cursors, Visit visit) {
+Task<Result<bool>> read_on(Cluster& cluster, std::vector<Cursor>& cursors, Orders& orders) {
   const auto pieces = co_await read_logs(cluster, cluster::Purpose::journal_read, cursors, {});
   bool at_end = true;
   for (std::size_t i = 0; i < cursors.size(); ++i) {
     if (!pieces[i]) co_return fail(pieces[i].error());
-    if (const auto visited = visit_piece(pieces[i]->records, cursors[i], visit); !visited) {
-      co_return fail(visited.error());
-    }
+    if (const auto taken = take_piece(pieces[i]->records, cursors[i], orders); !taken) co_return fail(taken.error());
     at_end &= cursors[i].offset >= pieces[i]->end;
   }
   co_return at_end;
 }
 
-// Adds a batch of new orders for each partition to `orders`, numbering them from `first`.
-protocol::ProduceRequest order_batches(const Cluster& cluster, std::size_t first, std::vector<std::string>& orders) {
+// Adds a batch of new orders for each partition to `orders`, numbering them on from `sent`.
+protocol::ProduceRequest order_batches(const Cluster& cluster, std::int64_t& sent, Orders& orders) {
   protocol::ProduceRequest request = cluster::blank_produce();
   protocol::BatchBuilder builder(protocol::Codec::lz4);
-  for (const Place& place : places_in(cluster)) {
+  for (const Place& place : mirror::places_of(cluster, demo_topic)) {
     for (int count = 0; count < orders_per_batch + place.id.partition; ++count) {
-      orders.push_back(fmt::format(R"({{"order":{}}})", first + orders.size()));
+      orders.push_back(fmt::format(R"({{"order":{}}})", ++sent));
       builder.add({.timestamp = cluster.loop().wall_ms(), .value = orders.back()});
     }
     add_batch(request, place, builder.finish(), {}, -1);
@@ -87,46 +74,35 @@ Task<Result<>> create_demo_topic(Cluster& cluster) {
   co_return co_await cluster.refresh();
 }
 
-Task<Result<>> keep_producing(Cluster& cluster, const bool& stop, std::vector<std::string>& written) {
+Task<Result<>> keep_producing(Cluster& cluster, const bool& stop, std::int64_t& sent, Orders& acknowledged) {
   while (!stop) {
-    std::vector<std::string> orders;
-    protocol::ProduceRequest request = order_batches(cluster, written.size(), orders);
+    Orders orders;
+    protocol::ProduceRequest request = order_batches(cluster, sent, orders);
     const auto response = co_await cluster.any_broker(cluster::Purpose::journal_write).call(std::move(request));
     if (!response) co_return fail(response.error());
     for (const auto& partition : response->responses.at(0).partition_responses) {
       if (partition.error_code != protocol::ErrorCode::none) co_return fail(to_error(partition.error_code, "writing"));
     }
-    written.append_range(orders);
+    acknowledged.append_range(orders);
     co_await cluster.loop().sleep(write_interval);
   }
   co_return {};
 }
 
-Task<Result<>> keep_consuming(Cluster& cluster, const bool& stop, std::int64_t& consumed) {
-  cluster::GroupAdmin admin(cluster);
-  std::vector<Cursor> cursors = cursors_at_start(cluster);
-  const Visit count = [&](std::int32_t /*partition*/, const protocol::Record& /*record*/) { ++consumed; };
-  while (!stop) {
-    if (const auto read = co_await read_on(cluster, cursors, count); !read) co_return fail(read.error());
+Task<Result<>> keep_consuming(Cluster& cluster, const bool& stop, Orders& processed) {
+  const auto positions = co_await read_group(cluster);
+  if (!positions) co_return fail(positions.error());
+  std::vector<Cursor> cursors = cursors_at_start(cluster, demo_topic);
+  for (std::size_t i = 0; i < positions->size(); ++i) cursors.at(i).offset = (*positions)[i];
+  for (cluster::GroupAdmin admin(cluster);; co_await cluster.loop().sleep(commit_interval)) {
+    const bool stopping = stop;
+    const auto at_end = co_await read_on(cluster, cursors, processed);
+    if (!at_end) co_return fail(at_end.error());
     std::map<std::string, cluster::Commits> commits;
     for (const auto& [place, offset] : cursors) commits[demo_group][{demo_topic, place.id.partition}].offset = offset;
     const auto committed = co_await admin.commit(std::move(commits));
-    if (!committed.at(demo_group)) co_return committed.at(demo_group);
-    co_await cluster.loop().sleep(commit_interval);
+    if (!committed.at(demo_group) || (stopping && *at_end)) co_return committed.at(demo_group);
   }
-  co_return {};
-}
-
-Task<Result<std::int64_t>> count_records(Cluster& cluster) {
-  if (const auto refreshed = co_await cluster.refresh(); !refreshed) co_return fail(refreshed.error());
-  if (cluster.metadata().topic(demo_topic) == nullptr) co_return 0;
-  const std::vector<Place> places = places_in(cluster);
-  std::int64_t count = 0;
-  for (const auto& end : co_await list_offsets(cluster, places, cluster::OffsetQuery::end())) {
-    if (!end) co_return end;
-    count += *end;
-  }
-  co_return count;
 }
 
 Task<Result<std::vector<std::int64_t>>> read_group(Cluster& cluster) {
@@ -140,17 +116,13 @@ Task<Result<std::vector<std::int64_t>>> read_group(Cluster& cluster) {
   });
 }
 
-Task<Result<Holdings>> read_holdings(Cluster& cluster) {
-  auto group = co_await read_group(cluster);
-  if (!group) co_return fail(group.error());
-  Holdings holdings{.group = std::move(*group)};
-  const Visit keep = [&](std::int32_t partition, const protocol::Record& record) {
-    holdings.records[{partition, record.offset}] = record.value.value_or("");
-  };
-  for (std::vector<Cursor> cursors = cursors_at_start(cluster);;) {
-    const auto at_end = co_await read_on(cluster, cursors, keep);
+Task<Result<Orders>> read_orders(Cluster& cluster, std::string topic) {
+  if (const auto refreshed = co_await cluster.refresh(); !refreshed) co_return fail(refreshed.error());
+  Orders orders;
+  for (std::vector<Cursor> cursors = cursors_at_start(cluster, topic);;) {
+    const auto at_end = co_await read_on(cluster, cursors, orders);
     if (!at_end) co_return fail(at_end.error());
-    if (*at_end) co_return holdings;
+    if (*at_end) co_return orders;
   }
 }
 

@@ -16,15 +16,14 @@ inline constexpr std::int32_t demo_partitions = 4;
 
 Task<Result<>> create_demo_topic(cluster::Cluster& cluster);
 
-// Writes orders until `stop` is set, and adds to `written` those that are acknowledged.
-Task<Result<>> keep_producing(cluster::Cluster& cluster, const bool& stop, std::vector<std::string>& written);
-// Reads orders and commits the group's positions until `stop` is set.
-Task<Result<>> keep_consuming(cluster::Cluster& cluster, const bool& stop, std::int64_t& consumed);
+// Writes orders until `stop` is set, numbering them on from `sent`.
+Task<Result<>> keep_producing(cluster::Cluster& cluster, const bool& stop, std::int64_t& sent, Orders& acknowledged);
+// Reads orders from the group's positions, and commits as it goes. Once `stop` is set, it ends at the topic's end.
+Task<Result<>> keep_consuming(cluster::Cluster& cluster, const bool& stop, Orders& processed);
 
-// The sum of the topic's end offsets.
-Task<Result<std::int64_t>> count_records(cluster::Cluster& cluster);
 // Empty if the group has committed nothing.
 Task<Result<std::vector<std::int64_t>>> read_group(cluster::Cluster& cluster);
-Task<Result<Holdings>> read_holdings(cluster::Cluster& cluster);
+// Empty if there is no such topic.
+Task<Result<Orders>> read_orders(cluster::Cluster& cluster, std::string topic);
 
 }  // namespace antipode::app

@@ -18,19 +18,16 @@ class Demo : public testing::Test {
   ScratchDir temporary_{"demo"};
 };
 
-TEST_F(Demo, MirrorsEveryRecordOnceThroughAKillAndCleansUp) {
+TEST_F(Demo, LosesNothingThroughAFailoverAndAFailbackAndCleansUp) {
   const Finished demo = run_to_end(command());
 
   ASSERT_EQ(demo.status, 0) << demo.out << demo.err;
   const auto result = nlohmann::json::parse(demo.out);
-  EXPECT_GT(result.at("written"), 0);
-  EXPECT_EQ(result.at("mirrored"), result.at("written"));
-  EXPECT_EQ(result.at("lost"), 0);
-  EXPECT_EQ(result.at("repeated"), 0);
-  EXPECT_EQ(result.at("offsets_identical"), true);
-  EXPECT_GT(result.at("group").at("east").at(0), 0);
-  EXPECT_EQ(result.at("group").at("west"), result.at("group").at("east"));
-  EXPECT_TRUE(demo.err.contains("on west   down")) << demo.err;
+  EXPECT_GT(result.at("stranded"), 0);
+  for (const char* count : {"lost", "duplicated", "skipped", "reread_at_failback"})
+    EXPECT_EQ(result.at(count), 0) << count;
+  EXPECT_LT(result.at("reread_at_failover"), result.at("acknowledged").get<std::int64_t>() / 2);
+  EXPECT_TRUE(demo.err.contains("both sides are equal")) << demo.err;
   EXPECT_FALSE(left_files());
 }
 
