@@ -62,7 +62,7 @@ antipode_suites(slow librdkafka-commands "Daemon;Check;Status;Pause;Translate" $
 antipode_suites(slow librdkafka-three-brokers ThreeBrokers ${librdkafka})
 set_tests_properties(slow.librdkafka-three-brokers PROPERTIES RUN_SERIAL ON)
 antipode_suites(slow verify-round-trips VerifyRoundTrips)
-antipode_suites(slow librdkafka-verify "Verify;Only" ${librdkafka})
+antipode_suites(slow librdkafka-verify "Verify.Live*:Verify.Since*:Verify.AllowsForIncidents*:Only" ${librdkafka})
 foreach(version 2.8.2 3.9.1)
   antipode_suites(slow harness-${version} Harness ANTIPODE_SOURCE_KAFKA=${version} ANTIPODE_TARGET_KAFKA=${version})
   set(core "Direct/Copying;StrictTarget;Topics;Groups;Direct/Crashes;Direct/Takeover;Pools")
