@@ -52,10 +52,10 @@ Task<Result<>> PairReader::read(Comparison& comparison, BySide<cluster::Place> p
 }
 
 std::optional<Error> PairReader::reason_to_give_up(const Job& job) {
-  const auto trouble = feeds_.source->trouble(job).or_else([&] { return feeds_.target->trouble(job); });
+  auto trouble = feeds_.source->trouble(job).or_else([&] { return feeds_.target->trouble(job); });
   if (trouble && protocol::is_denial(static_cast<protocol::ErrorCode>(trouble->code))) return trouble;
   if (loop_.now() - job.progressed < patience) return std::nullopt;
-  const Error error = trouble.value_or(Error{.what = "the clusters stopped sending records"});
+  Error error = trouble.value_or(Error{.what = "the clusters stopped sending records"});
   if (loop_.now() - progressed_ >= patience) stalled_ = error;
   return error;
 }
