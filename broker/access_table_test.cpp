@@ -70,7 +70,7 @@ struct Row {
 };
 
 template <class Request>
-Row row(Request request, std::vector<Right> needs = {}) {
+Row row(const Request& request, const std::vector<Right>& needs = {}) {
   const auto send = [request](BareClient& client, std::int16_t version) {
     return client.try_ask(request, version).transform([](const auto& response) {
       Denials denials;
@@ -78,7 +78,7 @@ Row row(Request request, std::vector<Right> needs = {}) {
       return denials.codes;
     });
   };
-  return {.api = Request::api, .send = send, .needs = std::move(needs)};
+  return {.api = Request::api, .send = send, .needs = needs};
 }
 
 class AccessTable : public SecuredNode {
