@@ -187,9 +187,17 @@ PooledProducer::Delivery PooledProducer::send(std::span<const Parcel> parcels) {
   }
   Delivery delivery{.receipts = std::exchange(receipts_, {})};
   if (!failure_) return delivery;
-  delivery.outcome = fail(*failure_);
+  delivery.outcome = fail(failure_->code == 0 ? cause_of_failure().value_or(*failure_) : *failure_);
   give_up();  // librdkafka may still point into the parcels.
   return delivery;
+}
+
+// Reports say only "purged" if the transaction as a whole has failed. Beginning another is refused with the cause.
+std::optional<Error> PooledProducer::cause_of_failure() {
+  if (!in_transaction_) return std::nullopt;
+  const Failure failure(rd_kafka_begin_transaction(client_->handle()));
+  if (!failure || rd_kafka_error_code(failure.get()) == RD_KAFKA_RESP_ERR__STATE) return std::nullopt;
+  return client_->error(rd_kafka_error_code(failure.get()), "writing to", rd_kafka_error_string(failure.get()));
 }
 
 void PooledProducer::send(const Parcel& parcel, std::size_t number, Time deadline) {

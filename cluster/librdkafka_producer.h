@@ -56,6 +56,7 @@ class PooledProducer {
   void send(const Parcel& parcel, std::size_t number, Time deadline);
   void produce(const Parcel& parcel, std::size_t number, const protocol::Record& record, bool lasting);
   void wait_for_room();
+  std::optional<Error> cause_of_failure();
   Result<> finish(rd_kafka_error_t* (*call)(rd_kafka_t*, int), std::string_view doing);
 
   std::stop_token stop_;

@@ -33,6 +33,7 @@ LibrdkafkaSink::LibrdkafkaSink(Cluster& target, Journal& journal, Lease& lease, 
       transactional_ids_(std::move(transactional_ids)),
       fence_(target, std::move(fence_id)),
       takeover_(target, journal, lease, fence_),
+      enlisted_(lease.borrowed()),
       someone_waits_(loop_),
       tasks_(loop_) {
   tasks_.spawn(take_waiting());
@@ -105,12 +106,16 @@ LibrdkafkaSink::Partition* LibrdkafkaSink::find(Turn turn) {
 }
 
 LibrdkafkaSink::Slot& LibrdkafkaSink::slot_for(PartitionId id) {
-  const std::size_t number = pool_member(id, target_.config().pool_size);
+  // A command writes beside the daemon, with one producer under an id of its own.
+  const std::size_t number = lease_.borrowed() ? 0 : pool_member(id, target_.config().pool_size);
   if (const auto found = slots_.find(number); found != slots_.end()) return found->second;
-  if (slots_.empty()) tasks_.spawn(enlist());
+  if (slots_.empty() && !enlisted_) tasks_.spawn(enlist());
   const ClientSettings settings{target_.config(), target_.credentials(), fmt::format("antipode-producer-{}", number)};
   Slot& slot =
-      slots_.try_emplace(number, loop_, settings, transactional() ? transactional_ids_.at(number) : "").first->second;
+      slots_
+          .try_emplace(number, loop_, settings,
+                       transactional() ? transactional_ids_.at(number) + (lease_.borrowed() ? ".command" : "") : "")
+          .first->second;
   tasks_.spawn(run(slot));
   return slot;
 }
@@ -135,9 +140,10 @@ bool LibrdkafkaSink::may_settle(const Partition& partition) const {
 Task<> LibrdkafkaSink::take_waiting() {
   const auto eligible = [this](PartitionId id) { return may_settle(partitions_.at(id)); };
   const auto troubled = [this](PartitionId id) { return partitions_.at(id).trouble.has_value(); };
+  const auto cutting = [this](PartitionId id) { return partitions_.at(id).slot == nullptr; };
   // Nothing can shut out a writer without transactions. A daemon lets go when it hears of the cut, or its lease ends.
-  const auto cuts_off_a_writer = [this](PartitionId id) {
-    return partitions_.at(id).slot == nullptr && progress_of(id).checkpoint.producer == unfenced_writer;
+  const auto cuts_off_a_writer = [&](PartitionId id) {
+    return cutting(id) && progress_of(id).checkpoint.producer == unfenced_writer;
   };
   for (Backoff backoff;;) {
     while (std::ranges::none_of(waiting_, eligible)) co_await someone_waits_.wait_for(waiting_.empty() ? 1h : 1s);
@@ -147,7 +153,10 @@ Task<> LibrdkafkaSink::take_waiting() {
     }
     co_await journal_.changed().wait_for(lease_.predecessor_expires() - loop_.now(),
                                          [&] { return std::ranges::none_of(waiting_, cuts_off_a_writer); });
-    if (const auto shut_out = co_await takeover_.shut_out_pools(); !shut_out) {
+    const bool beside_daemon = lease_.borrowed() && std::ranges::none_of(waiting_, cutting);
+    Result<> shut_out;
+    if (!beside_daemon) shut_out = co_await takeover_.shut_out_pools();
+    if (!shut_out) {
       for (const PartitionId id : waiting_) partitions_.at(id).trouble = shut_out.error();
       continue;
     }

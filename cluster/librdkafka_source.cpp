@@ -188,7 +188,10 @@ class LibrdkafkaSource final : public Source, private Source::Listener {
   // librdkafka follows a topic's name, and may read on in a log that was created again, or cut back and refilled. So
   // records count only if the topic still has its id, and they lie within the epoch that the scout has seen.
   Task<> vouch_for(std::vector<Haul> hauls) {
-    std::erase_if(hauls, [this](const Haul& haul) { return find(haul.turn) == nullptr; });
+    std::erase_if(hauls, [this](const Haul& haul) {
+      const Reader* reader = find(haul.turn);
+      return reader == nullptr || (!haul.failed && haul.records.next <= reader->position.offset);
+    });
     std::set<std::string> names;
     std::vector<EpochCursor> epochs;
     for (const Haul& haul : hauls) {
