@@ -142,6 +142,43 @@ TEST(PoolProperties, ThatLibrdkafkaRefusesAreNamedBeforeAnythingConnects) {
   }
 }
 
+class DeniedTopic : public Pools {
+ protected:
+  DeniedTopic()
+      : Pools(new_cluster(
+            {.properties = {{"authorizer.class.name", "org.apache.kafka.metadata.authorizer.StandardAuthorizer"},
+                            {"allow.everyone.if.no.acl.found", "true"}}})) {
+    mirror_may_abort = true;
+  }
+
+  void add_acl(const std::string& kind, const std::string& operation) const {
+    output_of(java_command(default_kafka_version, frugal_jvm_flags(),
+                           {"org.apache.kafka.tools.AclCommand", "--bootstrap-server", west->bootstrap(), "--add",
+                            "--topic", topic, kind, "User:*", "--operation", operation}));
+  }
+};
+
+TEST_F(DeniedTopic, IsNamedAndHoldsUpNoOtherTopicOfItsProducer) {
+  west_keys = "transport = 'librdkafka'\npool_size = 1";
+  configure("");
+  create_with(distinct_records(5));
+  create_with(distinct_records(5), {}, named("stock"));
+  catch_up();
+  add_acl("--allow-principal", "All");
+  add_acl("--deny-principal", "Write");
+  write(distinct_records(5));
+  write(distinct_records(5), named("stock"));
+  antipode.start();
+  await_mirrored({.topic = named("stock")});
+  wait_until("status names the denial", [&] {
+    const Json problem = partition_status().at("problem");
+    return problem.is_object() && problem.at("cause") == "not_authorized";
+  });
+  write(distinct_records(5), named("stock"));
+  await_mirrored({.topic = named("stock")});
+  EXPECT_EQ(records_on_target(), 5);
+}
+
 // Apache Kafka, under a cluster id like Redpanda's.
 class RedpandaId : public Pools {
  protected:

@@ -15,5 +15,8 @@ foreach(layout KafkaToKafka KafkaToLocal LocalToKafka)
   antipode_suites(slow moves-${layout} "${suites}")
 endforeach()
 antipode_suites(slow moves "IntoKafka;IntoLocal;FromTheEdge;WayBack;LostTail;RebuiltSource;ActiveActiveOnKafka")
+antipode_suites(slow moves-librdkafka
+                "KafkaToKafka/LifeCycle;KafkaToKafka/Failover;KafkaToKafka/Promote;KafkaToKafka/Drill;KafkaToKafka/Reverse"
+                ANTIPODE_TRANSPORT=librdkafka)
 antipode_suites(slow disasters Disasters)
 antipode_suites(slow large-failover LargeFailover)

@@ -34,7 +34,9 @@ std::string Regions::file(const std::string& east_address, const std::string& we
   FlowConfig config{.name = flow, .source = "local", .target = "local", .topics = {flow + "\\..*"}, .extra = flow_keys};
   if (!east_address.empty()) clusters[config.source = "east"] = east_address;
   if (!west_address.empty()) clusters[config.target = "west"] = west_address;
-  return config_text(clusters, {config});
+  std::string text;
+  for (const auto& cluster : clusters) text += config_text({cluster}, {}) + transport_keys(default_transport());
+  return text + config_text({}, {config});
 }
 
 void Regions::write_files() const {

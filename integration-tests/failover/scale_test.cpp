@@ -13,8 +13,9 @@ class LargeFailover : public testing::Test {
   LargeFailover() {
     west.revive();
     // Every position is left for the failover to commit.
-    const std::string file = config_text({{"east", east.bootstrap()}, {"west", west.bootstrap()}},
-                                         {{.name = "dr", .topics = {".*"}, .extra = "commit_groups = false"}});
+    const std::string file =
+        config_text({{"west", west.bootstrap()}}, {}) + transport_keys(default_transport()) +
+        config_text({{"east", east.bootstrap()}}, {{.name = "dr", .topics = {".*"}, .extra = "commit_groups = false"}});
     antipode.configure(file);
     survivor.configure(file);
   }
