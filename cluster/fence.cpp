@@ -47,7 +47,7 @@ Task<Result<Producer>> Fence::next_epoch() {
   }
 }
 
-Task<Result<Fence::Refusals>> Fence::mark(Producer producer, const std::vector<Place>& places) {
+Task<Result<Fence::Refusals>> Fence::mark(Producer producer, const std::vector<Place>& places, bool commit) {
   protocol::AddPartitionsToTxnRequest request{.producer_id = producer.id, .producer_epoch = producer.epoch};
   for (const Place& place : places) topic_entry(request.topics, place).partitions.push_back(place.id.partition);
   const auto added = co_await call(std::move(request));
@@ -63,7 +63,7 @@ Task<Result<Fence::Refusals>> Fence::mark(Producer producer, const std::vector<P
   }
   if (!refusals.empty()) co_return refusals;
   const auto ended = co_await call(
-      protocol::EndTxnRequest{.producer_id = producer.id, .producer_epoch = producer.epoch, .committed = true});
+      protocol::EndTxnRequest{.producer_id = producer.id, .producer_epoch = producer.epoch, .committed = commit});
   if (!ended) co_return fail(ended.error());
   co_return refusals;
 }

@@ -21,7 +21,7 @@ class Fence {
   // This shuts out nobody yet. It also keeps the coordinator from forgetting the id.
   Task<Result<Producer>> next_epoch();
   // Has markers written; they may land after this returns. If some partitions are refused, none gets a marker.
-  Task<Result<Refusals>> mark(Producer producer, const std::vector<Place>& places);
+  Task<Result<Refusals>> mark(Producer producer, const std::vector<Place>& places, bool commit = true);
 
  private:
   template <class Request>

@@ -289,7 +289,7 @@ Task<> LibrdkafkaSink::conclude(Slot& slot, Transaction transaction) {
     partition->suspect = partition->doubt.count > 0;
     if (part.shipment.problem()) {
       give_up(id, *part.shipment.problem());
-    } else if (!part.shipment.complete() || passed.blocked) {
+    } else if (!part.shipment.complete() || !passed.clear()) {
       reopen(*partition);
     } else {
       listener_.on_progress(id);

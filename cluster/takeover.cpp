@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "cluster/logs.h"
+#include "cluster/transport_choice.h"
 
 namespace antipode::cluster {
 namespace {
@@ -57,6 +58,23 @@ void read_headers(Claim& claim, const Result<LogPiece>& piece) {
   }
 }
 
+using Epochs = std::list<std::pair<Fence, Result<Producer>>>;
+
+// A new epoch is granted only once the id's last transaction has ended, one way or the other.
+Task<Result<Epochs>> next_epochs(Cluster& target, const std::set<std::string>& transactional_ids) {
+  Epochs epochs;
+  TaskGroup asking(target.loop());
+  for (const std::string& id : transactional_ids) {
+    auto& [fence, granted] = epochs.emplace_back(Fence(target, id), Producer{});
+    asking.spawn(fence.next_epoch(), granted);
+  }
+  co_await asking.join();
+  for (const auto& [fence, granted] : epochs) {
+    if (!granted) co_return fail(granted.error());
+  }
+  co_return std::move(epochs);
+}
+
 }  // namespace
 
 offsets::Entries Claim::begin(const Opening& opening, offsets::Progress& progress, const offsets::FlowState& state,
@@ -79,10 +97,10 @@ offsets::Entries Claim::begin(const Opening& opening, offsets::Progress& progres
 Task<Result<>> Takeover::enlist(std::vector<std::string> transactional_ids) {
   if (auto shut_out = co_await shut_out_pools(); !shut_out || transactional_ids.empty()) co_return shut_out;
   own_pool_ = target_.loop().random();
+  pool_ids_.insert_range(transactional_ids);
   co_return co_await journal_.commit({offsets::Pools::put(*own_pool_, transactional_ids)});
 }
 
-// A new epoch is granted only once the id's last transaction has ended, one way or the other.
 Task<Result<>> Takeover::shut_out_pools() {
   if (lease_.borrowed()) {
     if (auto read = co_await lease_.renew(); !read) co_return read;
@@ -97,19 +115,63 @@ Task<Result<>> Takeover::shut_out_pools() {
     ids.insert_range(pool);
     removals.push_back(offsets::Pools::remove(key));
   }
-  std::list<std::pair<Fence, Result<Producer>>> fences;
-  TaskGroup asking(target_.loop());
-  for (const std::string& id : ids) {
-    auto& [fence, granted] = fences.emplace_back(Fence(target_, id), Producer{});
-    asking.spawn(fence.next_epoch(), granted);
-  }
-  co_await asking.join();
-  for (const auto& [fence, granted] : fences) {
-    if (!granted) co_return fail(granted.error());
-  }
+  if (auto epochs = co_await next_epochs(target_, ids); !epochs) co_return fail(epochs.error());
+  pool_ids_.merge(ids);
   // Beside a command, the daemon takes its ids back. A worker's predecessors never do.
   if (lease_.borrowed()) co_return co_await journal_.catch_up();
   co_return co_await journal_.commit(std::move(removals));
+}
+
+// The logs that a pool wrote last and that have an open transaction, with where that starts.
+Task<std::map<Claim*, TargetOffset>> Takeover::find_stuck(std::span<Claim> claims) {
+  std::vector<Claim*> pooled = still_open(claims);
+  std::erase_if(pooled, [](const Claim* claim) { return claim->settlement.last_producer() != transactional_writer; });
+  std::map<Claim*, TargetOffset> stuck;
+  if (pooled.empty()) co_return stuck;
+  const std::vector<Place> places = places_of(pooled);
+  const Offsets ends = co_await list_offsets(target_, places, OffsetQuery::end());
+  const Offsets stable_ends = co_await list_offsets(target_, places, OffsetQuery::stable_end());
+  for (std::size_t i = 0; i < pooled.size(); ++i) {
+    const auto tried = unstuck_.find(pooled[i]->id);
+    if (!ends[i] || !stable_ends[i]) {
+      pooled[i]->error = (ends[i] ? stable_ends[i] : ends[i]).error();
+    } else if (*stable_ends[i] < *ends[i] && (tried == unstuck_.end() || tried->second.value != *stable_ends[i])) {
+      stuck[pooled[i]] = {*stable_ends[i]};
+    }
+  }
+  co_return stuck;
+}
+
+// Kafka 4.3 writes no marker to a partition that has no leader when a transaction ends (KAFKA-20734). The records would
+// then share the fate of the producer's next transaction. So they get an empty one now, which ends as the journal says:
+// with a commit if a checkpoint covers them. A stranger's transaction is not touched by this.
+Task<Result<>> Takeover::end_stuck(std::span<Claim> claims) {
+  if (pool_ids_.empty() || !takes_fence(target_.metadata())) co_return {};
+  if ((co_await find_stuck(claims)).empty()) co_return {};
+  auto epochs = co_await next_epochs(target_, pool_ids_);
+  if (!epochs) co_return fail(epochs.error());
+  if (auto read = co_await lease_.renew(); !read) co_return read;
+
+  auto stuck = co_await find_stuck(claims);
+  for (const auto& [claim, first] : stuck)
+    claim->error = Error{.what = "a transaction was left open", .outcome = Outcome::retryable};
+  const auto covered = [this](const auto& each) {
+    return each.second < journal_.state().progress.at(each.first->id).checkpoint.target_end;
+  };
+  const bool commit = std::ranges::any_of(stuck, covered);
+  std::erase_if(stuck, [&](const auto& each) { return covered(each) != commit; });
+  if (stuck.empty()) co_return {};
+  std::vector<Place> places = places_of(std::ranges::to<std::vector>(std::views::keys(stuck)));
+  log::warning("{} has an open transaction; any of ours there is now {}", places.front(),
+               commit ? "committed" : "aborted");
+  if (!commit) places.push_back(journal_.place());
+  for (auto& [fence, granted] : *epochs) {
+    const auto refusals = co_await fence.mark(*granted, places, commit);
+    if (!refusals || !refusals->empty()) co_return fail(refusals ? refusals->begin()->second : refusals.error());
+  }
+  if (auto landed = co_await next_epochs(target_, pool_ids_); !landed) co_return fail(landed.error());
+  for (const auto& [claim, first] : stuck) unstuck_[claim->id] = first;
+  co_return {};
 }
 
 Task<> Takeover::inspect(std::span<Claim> claims) {
@@ -132,6 +194,7 @@ Task<> Takeover::take(std::span<Claim> claims) {
   for (Claim& claim : claims) {
     if (auto writable = check_writable(target_.metadata(), claim); !writable) claim.error = writable.error();
   }
+  if (auto ended = co_await end_stuck(claims); !ended) fail_open(claims, ended.error());
   // Looking first keeps markers out of a stranger's topic.
   co_await inspect(claims);
   for (Claim* claim : still_open(claims)) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -45,6 +47,8 @@ class Takeover {
   Task<> take(std::span<Claim> claims);
 
  private:
+  Task<std::map<Claim*, TargetOffset>> find_stuck(std::span<Claim> claims);
+  Task<Result<>> end_stuck(std::span<Claim> claims);
   Task<> fence(std::span<Claim> claims);
   Task<> scan(std::span<Claim> claims, bool until_marker);
 
@@ -53,6 +57,8 @@ class Takeover {
   Lease& lease_;
   Fence& fence_;
   std::optional<std::uint64_t> own_pool_;
+  std::set<std::string> pool_ids_;               // Ours, and those that we have shut out.
+  std::map<PartitionId, TargetOffset> unstuck_;  // Where `end_stuck` has tried.
 };
 
 }  // namespace antipode::cluster

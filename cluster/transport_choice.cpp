@@ -36,7 +36,7 @@ Task<Result<>> check_fitness(Cluster& target, bool allow_duplicates) {
                    fmt::format("{}allow_duplicates = true in the flow, if its readers can bear repeats",
                                direct ? use_pool + ", and " : "set "));
   }
-  if (!direct || !target.metadata().cluster_id.starts_with("redpanda.")) co_return {};
+  if (!direct || takes_fence(target.metadata())) co_return {};
   co_return fail(fmt::format("'{}' is Redpanda, which does not honour the fence that the direct transport rests on",
                              target.name()),
                  use_pool);

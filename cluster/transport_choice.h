@@ -13,6 +13,8 @@ namespace antipode::cluster {
   return cluster.transport == config::Transport::librdkafka;
 }
 
+[[nodiscard]] inline bool takes_fence(const Metadata& cluster) { return !cluster.cluster_id.starts_with("redpanda."); }
+
 // The promise about records, as `check` prints it.
 [[nodiscard]] std::string_view guarantee(const config::Flow& flow);
 
