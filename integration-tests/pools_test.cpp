@@ -125,6 +125,24 @@ TEST_F(Pools, ParkForAStrangersCommittedTransaction) {
   EXPECT_EQ(records_on_target(), 11);
 }
 
+TEST_F(Pools, ParkForAStrangersOpenTransactionAndLeaveItOpen) {
+  create_with(distinct_records(10));
+  catch_up();
+  Producer stranger = transacting_on_target(named("stranger"));
+  stranger.begin();
+  stranger.write(topic, distinct_records(1));
+  antipode.start();
+  EXPECT_THAT(await_parked("foreign_data"), HasSubstr("offset 11"));
+  EXPECT_THAT(antipode.log(), HasSubstr("any of ours there is now aborted"));
+  EXPECT_TRUE(target.has_open_transaction(topic));
+  stranger.abort();
+  mirror_may_abort = true;
+  wait_until("the stranger's marker is written", [&] { return !target.has_open_transaction(topic); });
+  antipode.must({"resume", flow, "--topic", topic});
+  write(distinct_records(10));
+  await_mirrored();
+}
+
 TEST(PoolProperties, ThatLibrdkafkaRefusesAreNamedBeforeAnythingConnects) {
   const Port nobody;
   const Antipode antipode;
