@@ -31,14 +31,10 @@ Result<Flow*> choose_way(Directions& directions, const Options& options) {
     if (mirror::cluster_named(config, *options.destination) != nullptr) return &directions.into(*options.destination);
     return fail(fmt::format("flow '{}' has no cluster '{}'", config.name, *options.destination), choices);
   }
-  const std::vector<Flow*> used = directions.in_use();
-  if (used.size() > 1) return fail(fmt::format("the topics of flow '{}' go both ways now", config.name), choices);
-  Flow& way = options.reverse ? directions.opposite(*used.front()) : *used.front();
-  if (used.front()->config().backward) {
-    fmt::println(stderr, "note: the flow is reversed, so this takes positions on '{}' to '{}'", way.source().name(),
-                 way.target().name());
-  }
-  return &way;
+  // Offsets do not say whose they are, and a file may be older than the reversal.
+  if (directions.in_use().back()->config().backward)
+    return fail(fmt::format("flow '{}' has been reversed, so say where the job moves", config.name), choices);
+  return options.reverse ? &directions.backward() : &directions.forward();
 }
 
 // What knows a topic on the cluster that is being left.

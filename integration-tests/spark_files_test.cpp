@@ -123,6 +123,10 @@ TEST_F(SparkFiles, EachTopicCrossesByTheDirectionThatItGoesNow) {
   EXPECT_EQ(translate_offsets(both(source, ""), {"--to", "west"}).out, both(target, "east."));
   EXPECT_EQ(translate_offsets(at(topic, 25), {"--to", "west"}).out, landed(13) + '\n');
   EXPECT_THAT(translate_offsets("{}", {"--to", "north"}).err, HasSubstr("no cluster 'north'"));
+
+  antipode.must({"failover", flow, "--to", "west", "--yes"});
+  antipode.must({"reverse", flow, "--to", "east", "--yes"});
+  EXPECT_THAT(translate_offsets(both(source, "")).err, HasSubstr("give `--to east` or `--to west`"));
 }
 
 }  // namespace

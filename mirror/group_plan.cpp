@@ -157,8 +157,8 @@ GroupPlan plan_group(const offsets::FlowState& state, const std::string& group, 
 
   // Of two opposite flows, the one that the group was following stays in charge of it until it has moved.
   const bool waits = (fresh || before.reason == follows_opposite) && on_target->lead != OnTarget::Lead::ours;
-  if (!all_ours(state, group, on_target->positions) &&
-      !(waits && on_target->lead == OnTarget::Lead::handed_over && !on_target->has_members)) {
+  const bool inherited = waits && on_target->lead == OnTarget::Lead::handed_over && !on_target->has_members;
+  if (!inherited && !all_ours(state, group, on_target->positions)) {
     if (waits) {
       done.state = State::skipped;
       done.reason = follows_opposite;
