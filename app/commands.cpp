@@ -225,6 +225,18 @@ class Commands {
     co_return translated ? print(to_json(*translated), offset_text) : complain(translated.error());
   }
 
+  [[nodiscard]] Duration patience(bool waits) const {
+    return waits ? std::chrono::seconds(options_.timeout_seconds) : checkpoint_delay;
+  }
+
+  [[nodiscard]] Result<> check_reached(const Result<mirror::GroupTranslation>& translation, bool waits) const {
+    if (!translation) return fail(translation.error());
+    if (!waits || std::ranges::all_of(translation->positions, &mirror::GroupTranslation::Position::reached)) return {};
+    return fail(fmt::format("the mirror did not reach group '{}' in {} s, so nothing was committed", *options_.group,
+                            options_.timeout_seconds),
+                "see `antipode status`, or give a longer --timeout");
+  }
+
   Task<Exit> translate_group() {
     Directions directions = both_ways(the_flow());
     const auto attached = co_await (options_.commit ? attach_for_changing(directions, Flow::Access::read)
@@ -235,15 +247,9 @@ class Commands {
     if (options_.reverse) co_return co_await return_group(directions, flow);
     // With the source away the mirror can get no further, and the end of the copy is the best there is.
     const bool waits = options_.commit && !flow.source_away();
-    const auto translation = co_await mirror::translate_group(
-        flow, *options_.group, waits ? std::chrono::seconds(options_.timeout_seconds) : checkpoint_delay);
-    if (!translation) co_return complain(translation.error());
+    const auto translation = co_await mirror::translate_group(flow, *options_.group, patience(waits));
+    if (const auto ready = check_reached(translation, waits); !ready) co_return complain(ready.error());
     const std::string name = options_.as_group.value_or(*options_.group);
-    if (waits && !std::ranges::all_of(translation->positions, &mirror::GroupTranslation::Position::reached)) {
-      co_return complain({.what = fmt::format("the mirror did not reach group '{}' in {} s, so nothing was committed",
-                                              *options_.group, options_.timeout_seconds),
-                          .fix = "see `antipode status`, or give a longer --timeout"});
-    }
     if (options_.commit) {
       if (const auto committed = co_await mirror::commit_group(flow, name, *translation); !committed)
         co_return complain(committed.error());
@@ -252,8 +258,8 @@ class Commands {
   }
 
   Task<Exit> return_group(Directions& directions, Flow& flow) {
-    const auto translation = co_await mirror::translate_group_back(flow, *options_.group);
-    if (!translation) co_return complain(translation.error());
+    const auto translation = co_await mirror::translate_group_back(flow, *options_.group, patience(options_.commit));
+    if (const auto ready = check_reached(translation, options_.commit); !ready) co_return complain(ready.error());
     const std::string name = options_.as_group.value_or(*options_.group);
     Result<> outcome;
     if (options_.commit) outcome = co_await mirror::commit_group_back(directions, flow, name, *translation);

@@ -126,7 +126,8 @@ class Promotion {
                                                 flow_.target().metadata(), origins.value_or(mirror::Origins{}))) {
       if (plan.mirrored() && plan.record.target_id.nil()) unmirrored_.push_back(name);
     }
-    co_return unmirrored_.empty();
+    const bool all_there = unmirrored_.empty();
+    co_return all_there;
   }
 
   // False if the source was written meanwhile.

@@ -138,6 +138,7 @@ Task<Result<std::map<Uuid, cluster::NewTopic>>> plan_shelters(mirror::Flow& flow
   config.exclude_topic_config.clear();
   config.topic_config = {{"cleanup.policy", "delete"}, {"retention.ms", "-1"}, {"retention.bytes", "-1"}};
   std::vector<std::string> names;
+  names.reserve(topics.size());
   for (const Uuid id : topics) names.push_back(flow.state().topics.at(id).name);
   const auto keys = mirror::setting_keys(config);
   const auto on_source = co_await describe_topics(flow.source(), std::move(names), keys);

@@ -8,7 +8,7 @@
 
 namespace antipode::mirror {
 
-Task<Result<GroupTranslation>> translate_group_back(Flow& flow, std::string group) {
+Task<Result<GroupTranslation>> translate_group_back(Flow& flow, std::string group, Duration patience) {
   cluster::GroupAdmin admin(flow.target());
   const auto on_target = co_await read_on_target(flow, admin, group);
   if (!on_target) co_return fail(on_target.error());
@@ -16,7 +16,18 @@ Task<Result<GroupTranslation>> translate_group_back(Flow& flow, std::string grou
   std::map<Uuid, Uuid> mirrored;
   for (const auto& [id, topic] : state.topics) mirrored[topic.target_id] = id;
 
+  const auto reached = [&](const Positions::value_type& position) {
+    const PartitionId id{mirrored[position.first.topic], position.first.partition};
+    const offsets::Progress* progress = state.progress_of(id);
+    return progress == nullptr || !state.running(id.topic) ||
+           position.second.offset <= progress->checkpoint.target_end.value;
+  };
+  if (flow.has_journal())
+    co_await flow.journal().changed().wait_for(patience,
+                                               [&] { return std::ranges::all_of(on_target->positions, reached); });
+
   GroupTranslation translation;
+
   for (const auto& [at, commit] : on_target->positions) {
     const PartitionId id{mirrored[at.topic], at.partition};
     const auto back = state.translate(id, TargetOffset{commit.offset});
@@ -25,7 +36,7 @@ Task<Result<GroupTranslation>> translate_group_back(Flow& flow, std::string grou
         {.id = id,
          .source = {{commit.offset}, commit.metadata},
          .target = {{state.topics.at(id.topic).name, id.partition}, back->offset.value, back->exact},
-         .reached = true});
+         .reached = reached({at, commit})});
   }
   std::ranges::sort(translation.positions, {}, [](const auto& position) { return position.target.at; });
   if (!translation.positions.empty()) co_return translation;

@@ -43,12 +43,14 @@ Task<SourceGroups::Reading> SourceGroups::read(std::set<Uuid> topics, std::optio
   }
 
   for (const auto& [group, commits] : fetched) {
-    if (!commits) reading.outcome = fail(commits.error());
-    reading.groups[group] = commits.transform([&](const cluster::Commits& all) {
-      Positions positions = by_id(all, ids);
-      if (!opposites.empty()) drop_received(positions, before[group], committed_by(opposites, group));
-      return to_journal(positions, homeward);
-    });
+    if (!commits) {
+      reading.outcome = fail(commits.error());
+      reading.groups[group] = fail(commits.error());
+      continue;
+    }
+    Positions positions = by_id(*commits, ids);
+    if (!opposites.empty()) drop_received(positions, before[group], committed_by(opposites, group));
+    reading.groups[group] = to_journal(positions, homeward);
   }
   co_return reading;
 }

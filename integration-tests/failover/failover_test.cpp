@@ -148,6 +148,24 @@ TEST_P(Failover, NamesAPausedPartitionAndDoesNotRewindGroupsForIt) {
   EXPECT_THAT(report.at("warnings").dump(), HasSubstr(output.name()));
 }
 
+TEST_P(Failover, NamesAParkedPartitionAndDoesNotRewindGroupsForIt) {
+  output.create();
+  const Records invoices = output.write(2);
+  mirror();
+  west.topic(output.name()).await(invoices);
+  host.must({"pause", flow, "--topic", output.name()});
+  output.write(4);
+  east.admin().delete_records_before(output.name(), 0, east.admin().end_offset(output.name()));
+  host.must({"resume", flow});
+  on_east.commit_past(group, pending);
+  await_fallback_to_west(on_east, group);
+  sever();
+  const Json report = must(failover("west"));
+  EXPECT_THAT(on_west.unread(group), IsEmpty());
+  EXPECT_THAT(report.at("partitions").dump(), HasSubstr("parked"));
+  EXPECT_THAT(report.at("warnings").dump(), HasSubstr(output.name() + "[0]"));
+}
+
 TEST_P(Failover, NamesAGroupThatItCannotMoveAndFinishesOnARerun) {
   mirror();
   on_west.await_unread(group, pending);
