@@ -39,7 +39,7 @@ CLI::Option* add_duration(CLI::App& command, const std::string& name, Millisecon
     const auto [stop, error] = std::from_chars(text.data(), end, number, std::chars_format::fixed);
     const auto unit = units.find(std::string_view(stop, end));
     const double ms = unit != units.end() ? number * static_cast<double>(unit->second) : -1;
-    if (error != std::errc{} || !(ms >= 0 && ms <= longest_ms))
+    if (error != std::errc{} || std::isnan(ms) || ms < 0 || ms > longest_ms)
       return "'" + text + "' is not a time such as 500ms, 10s, 5m, 1h or 2d";
     text = std::to_string(std::llround(ms));
     return {};

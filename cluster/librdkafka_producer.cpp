@@ -76,13 +76,15 @@ Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers_of(const Record& rec
   return headers;
 }
 
-void limit_batches(rd_kafka_conf_t* conf, std::size_t max_bytes) {
+// Gives the size that it has set.
+std::size_t limit_batches(rd_kafka_conf_t* conf, std::size_t max_bytes) {
   std::array<char, 32> text{};
   std::size_t size = text.size();
   rd_kafka_conf_get(conf, "batch.size", text.data(), &size);
   // A codec may add a little to what does not compress.
   const std::size_t bytes = std::min<std::size_t>(std::stoul(text.data()), max_bytes - (max_bytes / 32));
   rd_kafka_conf_set(conf, "batch.size", std::to_string(std::max<std::size_t>(bytes, 1)).c_str(), nullptr, 0);
+  return std::max<std::size_t>(bytes, 1);
 }
 
 }  // namespace
@@ -91,7 +93,7 @@ Properties PooledProducer::defaults(const Mode& mode) {
   Properties properties{{"acks", "all"},
                         {"message.max.bytes", "1000000000"},
                         {"batch.size", std::to_string(256 << 10)},
-                        {"linger.ms", "20"}};
+                        {"linger.ms", "2000"}};  // No record waits for this: see `wait_for_reports`.
   if (!mode.transactional_id.empty()) {
     properties.insert({{"transactional.id", mode.transactional_id}});
   } else if (mode.idempotent) {
@@ -109,7 +111,7 @@ Result<> PooledProducer::start(const Mode& mode) {
   polling = this;
   auto client = Client::make(RD_KAFKA_PRODUCER, settings_, defaults(mode), [&](rd_kafka_conf_t* conf) {
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
-    limit_batches(conf, mode.max_batch_bytes);
+    batch_bytes_ = limit_batches(conf, mode.max_batch_bytes);
     // With more, a retry could overtake.
     if (!mode.idempotent) rd_kafka_conf_set(conf, "max.in.flight", "1", nullptr, 0);
   });
@@ -178,9 +180,12 @@ Result<> PooledProducer::find_topics(std::span<const Parcel> parcels) {
 
 PooledProducer::Delivery PooledProducer::send(std::span<const Parcel> parcels) {
   receipts_.assign(parcels.size(), {});
+  parcel_bytes_.assign(parcels.size(), 0);
+  full_parcels_ = 0;
   if (auto ready = find_topics(parcels).and_then([this] { return begin(); }); !ready) failure_ = ready.error();
   const Time deadline = Clock::now() + longest_send;
   for (std::size_t number = 0; number < parcels.size() && !failure_; ++number) send(parcels[number], number, deadline);
+  while (full_parcels_ > 0 && !failure_) wait_for_reports();
   // After a failure, this collects the rest of the reports that may name its cause.
   while (rd_kafka_flush(client_->handle(), slice_ms) != RD_KAFKA_RESP_ERR_NO_ERROR && !failure_) {
     if (stop_.stop_requested()) failure_ = Error{.what = "stopped"};
@@ -222,7 +227,7 @@ void PooledProducer::send(const Parcel& parcel, std::size_t number, Time deadlin
 
 // A `lasting` record lies in the parcel itself, so librdkafka needs no copy of its value.
 void PooledProducer::produce(const Parcel& parcel, std::size_t number, const Record& record, bool lasting) {
-  while (unacknowledged_bytes_ > window_bytes && !failure_) wait_for_room();
+  while (unacknowledged_bytes_ > window_bytes && !failure_) wait_for_reports();
   Receipt& receipt = receipts_[number];
   const Label label{static_cast<std::uint32_t>(number), static_cast<std::uint32_t>(receipt.sent)};
   auto headers = headers_of(record);
@@ -236,11 +241,12 @@ void PooledProducer::produce(const Parcel& parcel, std::size_t number, const Rec
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
       std::ignore = headers.release();  // The message has taken them.
       unacknowledged_bytes_ += size_of(record.key) + size_of(record.value) + bytes_per_message;
+      set_parcel_bytes(number, parcel_bytes_[number] + size_of(record.key) + size_of(record.value));
       ++receipt.sent;
       return;
     }
     if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL && unacknowledged_bytes_ > 0) {
-      wait_for_room();
+      wait_for_reports();
     } else if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL || code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE) {
       receipt.refusal = {receipt.sent, receipt.sent + 1,
                          "it passes librdkafka's message.max.bytes or queue.buffering.max.kbytes",
@@ -254,9 +260,20 @@ void PooledProducer::produce(const Parcel& parcel, std::size_t number, const Rec
   }
 }
 
-void PooledProducer::wait_for_room() {
-  rd_kafka_poll(client_->handle(), slice_ms);
+// librdkafka has one batch of a partition in flight, and its thread spins for as long as another is overdue: past
+// linger.ms, or during a flush. So full batches leave by their size, and only the last, short ones are flushed.
+void PooledProducer::wait_for_reports() {
+  if (full_parcels_ > 0) {
+    rd_kafka_poll(client_->handle(), slice_ms);
+  } else {
+    rd_kafka_flush(client_->handle(), slice_ms);
+  }
   if (stop_.stop_requested()) failure_ = Error{.what = "stopped"};
+}
+
+void PooledProducer::set_parcel_bytes(std::size_t number, std::size_t bytes) {
+  if (std::exchange(parcel_bytes_[number], bytes) >= batch_bytes_) --full_parcels_;
+  if (bytes >= batch_bytes_) ++full_parcels_;
 }
 
 void PooledProducer::on_delivery(rd_kafka_t* /*handle*/, const rd_kafka_message_t* message, void* /*opaque*/) {
@@ -267,6 +284,7 @@ void PooledProducer::note_delivery(const rd_kafka_message_t& message) {
   const auto label = std::bit_cast<Label>(message._private);
   if (label.parcel >= receipts_.size()) return;
   unacknowledged_bytes_ -= message.key_len + message.len + bytes_per_message;
+  set_parcel_bytes(label.parcel, parcel_bytes_[label.parcel] - message.key_len - message.len);
   Receipt& receipt = receipts_[label.parcel];
   if (message.err == RD_KAFKA_RESP_ERR_NO_ERROR && message.offset >= 0) {
     auto& landings = receipt.landings;

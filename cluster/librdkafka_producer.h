@@ -55,7 +55,8 @@ class PooledProducer {
   Result<> find_topics(std::span<const Parcel> parcels);
   void send(const Parcel& parcel, std::size_t number, Time deadline);
   void produce(const Parcel& parcel, std::size_t number, const protocol::Record& record, bool lasting);
-  void wait_for_room();
+  void wait_for_reports();
+  void set_parcel_bytes(std::size_t number, std::size_t bytes);
   std::optional<Error> cause_of_failure();
   Result<> finish(rd_kafka_error_t* (*call)(rd_kafka_t*, int), std::string_view doing);
 
@@ -64,12 +65,15 @@ class PooledProducer {
   Mode mode_;
   std::unique_ptr<Client> client_;
   std::map<std::string, TopicHandle> topics_;
+  std::size_t batch_bytes_ = 1;
   bool in_transaction_ = false;
 
   // These are about the `send` under way.
   std::vector<Receipt> receipts_;
   rd_kafka_topic_t* topic_ = nullptr;
   std::size_t unacknowledged_bytes_ = 0;
+  std::vector<std::size_t> parcel_bytes_;  // Of keys and values that are unacknowledged.
+  std::size_t full_parcels_ = 0;           // Those with a batch's worth of them.
   std::optional<Error> failure_;
 };
 
