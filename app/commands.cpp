@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "app/attach.h"
 #include "app/control_socket.h"
 #include "app/daemon.h"
 #include "app/handover_commands.h"
@@ -11,12 +12,12 @@
 #include "app/local_access.h"
 #include "app/local_node.h"
 #include "app/options.h"
+#include "app/output.h"
 #include "app/text.h"
-#include "app/translate_files.h"
+#include "app/translate_command.h"
 #include "app/verify_command.h"
 #include "cluster/librdkafka_transport.h"
 #include "mirror/control.h"
-#include "mirror/group_return.h"
 #include "mirror/inspect.h"
 
 namespace antipode::app {
@@ -25,14 +26,6 @@ namespace {
 using Command = Options::Command;
 using mirror::Directions;
 using mirror::Flow;
-
-// A checkpoint reaches the journal within this time of its records.
-constexpr Duration checkpoint_delay = 1s;
-
-Exit complain(const Error& error, Exit exit = Exit::failed) {
-  fmt::println(stderr, "{}", error.text());
-  return exit;
-}
 
 class Commands {
  public:
@@ -67,8 +60,7 @@ class Commands {
       case Command::status:
         return status();
       case Command::translate:
-        if (options_.offsets_file || options_.spark_checkpoint) return translate_files();
-        return options_.group ? translate_group() : translate_offset();
+        return run_translate(runtime_, environment(), options_, the_flow(), config_.data_dir);
       case Command::promote:
       case Command::failover:
       case Command::reverse:
@@ -87,11 +79,6 @@ class Commands {
   [[nodiscard]] Directions both_ways(const config::Flow& flow) { return {environment(), flow, config_.data_dir}; }
   // For commands about one flow, it is the only one left in the configuration.
   [[nodiscard]] const config::Flow& the_flow() const { return config_.flows.front(); }
-
-  Exit print(const Json& result, std::string (*as_text)(const Json&), bool good = true) const {
-    fmt::print("{}", options_.json ? dump(result, 2) + '\n' : as_text(result));
-    return good ? Exit::done : Exit::failed;
-  }
 
   Task<Json> for_each_flow(Task<Json> (Commands::*describe)(const config::Flow&)) {
     Json::array_t results(config_.flows.size());
@@ -131,7 +118,7 @@ class Commands {
     const bool ok = std::ranges::all_of(flows, [](const Json& flow) { return flow["problems"].empty(); });
     Json result{{"ok", ok}, {"flows", flows}};
     co_await add_local_logs(result);
-    co_return print(result, check_text, ok);
+    co_return print(options_, result, check_text, ok);
   }
 
   Task<Json> flow_status(const config::Flow& config) {
@@ -150,132 +137,18 @@ class Commands {
     Json result{{"flows", flows}};
     co_await add_local_logs(result);
     const bool logs_well = !result.contains("local") || result["local"]["serving"] == true;
-    co_return print(result, status_text,
+    co_return print(options_, result, status_text,
                     logs_well && std::ranges::all_of(flows, [](const Json& flow) { return flow["healthy"] == true; }));
   }
 
   Task<Exit> hand_over() {
     const auto result = co_await run_handover(environment(), options_, the_flow(), config_.data_dir);
-    co_return result ? print(*result, handover_text, result->at("ok") == true) : complain(result.error());
+    co_return result ? print(options_, *result, handover_text, result->at("ok") == true) : complain(result.error());
   }
 
   Task<Exit> verify() {
     const auto result = co_await run_verify(environment(), options_, the_flow(), config_.data_dir);
-    co_return result ? print(*result, verify_text, result->at("ok") == true) : complain(result.error());
-  }
-
-  // What the index holds is confirmed, so it translates as exactly as the journal, as far as it goes.
-  static Task<Result<>> attach_for_reading(Directions& directions) {
-    Flow& flow = directions.forward();
-    auto attached = co_await directions.attach(flow, Flow::Access::read);
-    if (attached && !flow.has_journal() && flow.source_away()) co_return fail(*flow.source_away());
-    if (attached || attached.error().outcome == Outcome::refused) co_return attached;
-    if (co_await flow.fall_back_on_index() && directions.in_use().front() == &flow) {
-      fmt::println(stderr, "warning: {}; answering from this host's index", attached.error().what);
-      co_return {};
-    }
-    co_return directions.in_use().front() == &flow ? attached : Result<>();
-  }
-
-  // With the file's target away, what has been reversed can still be changed.
-  static Task<Result<>> attach_for_changing(Directions& directions, Flow::Access access) {
-    auto attached = co_await directions.attach(directions.forward(), access);
-    co_return directions.in_use().front()->config().backward ? Result<>() : attached;
-  }
-
-  // The direction in which a group is translated: the file's own, for as long as any topic goes that way.
-  static Flow& main_direction(Directions& directions) { return announce(*directions.in_use().front()); }
-
-  static Flow& announce(Flow& flow) {
-    if (flow.config().backward)
-      fmt::println(stderr, "note: the source is now '{}', and the target '{}'", flow.source().name(),
-                   flow.target().name());
-    return flow;
-  }
-
-  // The direction that has positions of the group, if only one has.
-  static Flow& direction_of(Directions& directions, const std::string& group) {
-    for (Flow* flow : directions.in_use()) {
-      const offsets::GroupRecord* record = flow->state().groups.get(group);
-      const auto in_force = [&](const auto& position) { return directions.in_force(*flow, position.first.topic); };
-      if (record != nullptr && record->gone_since_ms == 0 && std::ranges::any_of(record->positions, in_force))
-        return announce(*flow);
-    }
-    return main_direction(directions);
-  }
-
-  Task<Exit> translate_offset() {
-    TopicPartition at{*options_.topic, *options_.partition};
-    const auto answer = co_await ask_daemon(runtime_, config_.data_dir,
-                                            offset_question(the_flow(), at, *options_.offset, options_.reverse));
-    if (answer && answer->contains("result")) co_return print(answer->at("result"), offset_text);
-    if (answer && answer->contains("error")) {
-      const offsets::Notice notice = to_notice(answer->at("error"));
-      co_return complain({.what = notice.message, .fix = notice.fix});
-    }
-
-    Directions directions = both_ways(the_flow());
-    if (const auto attached = co_await attach_for_reading(directions); !attached) co_return complain(attached.error());
-    const auto carrier = directions.carrying(at.topic);
-    Flow& flow = announce(*carrier.flow);
-    at.topic = carrier.topic;
-    if (const auto* topic = flow.state().topic_named(at.topic))
-      co_await mirror::learn_log_starts(flow, {{topic->first, at.partition}});
-    const auto translated = mirror::translate(the_flow().name, flow.state(), at, *options_.offset, options_.reverse);
-    co_return translated ? print(to_json(*translated), offset_text) : complain(translated.error());
-  }
-
-  [[nodiscard]] Duration patience(bool waits) const {
-    return waits ? std::chrono::seconds(options_.timeout_seconds) : checkpoint_delay;
-  }
-
-  [[nodiscard]] Result<> check_reached(const Result<mirror::GroupTranslation>& translation, bool waits) const {
-    if (!translation) return fail(translation.error());
-    if (!waits || std::ranges::all_of(translation->positions, &mirror::GroupTranslation::Position::reached)) return {};
-    return fail(fmt::format("the mirror did not reach group '{}' in {} s, so nothing was committed", *options_.group,
-                            options_.timeout_seconds),
-                "see `antipode status`, or give a longer --timeout");
-  }
-
-  Task<Exit> translate_group() {
-    Directions directions = both_ways(the_flow());
-    const auto attached = co_await (options_.commit ? attach_for_changing(directions, Flow::Access::read)
-                                                    : attach_for_reading(directions));
-    if (!attached) co_return complain(attached.error());
-    Flow& flow = options_.reverse ? announce(*directions.in_use().back()) : direction_of(directions, *options_.group);
-
-    if (options_.reverse) co_return co_await return_group(directions, flow);
-    // With the source away the mirror can get no further, and the end of the copy is the best there is.
-    const bool waits = options_.commit && !flow.source_away();
-    const auto translation = co_await mirror::translate_group(flow, *options_.group, patience(waits));
-    if (const auto ready = check_reached(translation, waits); !ready) co_return complain(ready.error());
-    const std::string name = options_.as_group.value_or(*options_.group);
-    if (options_.commit) {
-      if (const auto committed = co_await mirror::commit_group(flow, name, *translation); !committed)
-        co_return complain(committed.error());
-    }
-    co_return print(to_json(name, *translation, options_.commit), group_text);
-  }
-
-  Task<Exit> return_group(Directions& directions, Flow& flow) {
-    const auto translation = co_await mirror::translate_group_back(flow, *options_.group, patience(options_.commit));
-    if (const auto ready = check_reached(translation, options_.commit); !ready) co_return complain(ready.error());
-    const std::string name = options_.as_group.value_or(*options_.group);
-    Result<> outcome;
-    if (options_.commit) outcome = co_await mirror::commit_group_back(directions, flow, name, *translation);
-    // From now on it runs on the source, and what it leaves on the target follows it.
-    if (options_.commit && outcome && !options_.as_group) outcome = co_await mirror::reclaim_group(flow, name);
-    co_return outcome ? print(to_json(name, *translation, options_.commit), group_text) : complain(outcome.error());
-  }
-
-  Task<Exit> translate_files() {
-    const auto files = FileTranslation::read(options_);
-    if (!files) co_return complain(files.error(), Exit::misused);
-    Directions directions = both_ways(the_flow());
-    if (const auto attached = co_await attach_for_reading(directions); !attached) co_return complain(attached.error());
-    const auto printed = co_await files->translate(directions);
-    if (printed) fmt::print("{}", *printed);
-    co_return printed ? Exit::done : complain(printed.error());
+    co_return result ? print(options_, *result, verify_text, result->at("ok") == true) : complain(result.error());
   }
 
   Task<Exit> pause_or_resume() {
@@ -299,14 +172,14 @@ class Commands {
                 {"unparked", Json::array()}};
     for (const TopicPartition& at : ordered->unparked)
       result["unparked"].push_back({{"topic", at.topic}, {"partition", at.partition}});
-    co_return print(result, order_text);
+    co_return print(options_, result, order_text);
   }
 
   Task<Exit> reclaim_group() {
     Directions directions = both_ways(the_flow());
     Result<> outcome = co_await attach_for_changing(directions, Flow::Access::command);
     if (outcome) outcome = co_await mirror::reclaim_group(direction_of(directions, *options_.group), *options_.group);
-    co_return outcome ? print({{"flow", the_flow().name}, {"group", *options_.group}}, order_text)
+    co_return outcome ? print(options_, {{"flow", the_flow().name}, {"group", *options_.group}}, order_text)
                       : complain(outcome.error());
   }
 

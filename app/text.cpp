@@ -37,7 +37,7 @@ std::string phases_text(const Json& flow) {
   for (const Json& topic : flow["topics"]) {
     if (topic["phase"] == "paused") {
       ++counts["paused"];
-    } else if (topic["phase"] != "mirroring") {
+    } else if (topic["phase"] == "promoted" || topic["phase"] == "failed_over") {
       ++counts[fmt::format("{} to {}", topic["phase"] == "promoted" ? "promoted" : "failed over",
                            show(topic["target"]))];
     } else if (topic.value("target", flow["target"]) != flow["target"]) {

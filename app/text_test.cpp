@@ -30,6 +30,13 @@ TEST(Text, StatusGivesLagAndAlignedTablesOnRequest) {
                                        "\n  orders[3]  copying  1200      unknown  unknown  unknown\n");
 }
 
+TEST(Text, StatusCountsTheTopicsThatHaveMovedOrGoTheOtherWay) {
+  const mirror::FlowStatus status{.topics = {{.phase = "failed_over"},
+                                             {.phase = "promoted", .backward = true},
+                                             {.phase = "mirroring", .backward = true}}};
+  EXPECT_THAT(text_of(status), HasSubstr("3 topics, 1 failed over to west, 1 promoted to east, 1 reversed"));
+}
+
 TEST(Text, StatusShowsTheFirstProblemsWithTheirFixesAndCountsTheRest) {
   mirror::FlowStatus status{.healthy = false};
   for (std::int32_t partition = 0; partition < 12; ++partition) {
@@ -61,7 +68,7 @@ TEST(Text, ATranslationSaysWhetherItIsExact) {
   EXPECT_EQ(offset_text(to_json(mirror::Translated{{"a", 3}, 1187, false})), "a[3] 1187 (not exact)\n");
   const mirror::GroupTranslation group{.positions = {{.source = {{5}}, .target = {{"a", 3}, 6, false}}}};
   EXPECT_EQ(group_text(to_json("g", group, false)),
-            "g: not committed\n\n  PARTITION  SOURCE  TARGET  EXACT\n  a[3]       5       6       no\n");
+            "g: not committed\n\n  PARTITION  FROM  TO  EXACT\n  a[3]       5     6   no\n");
 }
 
 TEST(Text, AnOrderSaysSoIfNoDaemonHasObeyedIt) {
