@@ -86,19 +86,23 @@ class Starter {
     }
   }
 
-  // A mirror needs some settings, such as CreateTime, that the file's source may not want for its own writers.
+  // A mirror needs some settings, such as CreateTime, that the file's source may not want for its own writers. And what
+  // `topic_config` once set on the mirror must not follow, even if the file has dropped it since.
   Task<Result<>> note_own_settings() {
     if (!into_.config().backward) co_return {};
     const auto names = std::ranges::to<std::vector>(std::views::keys(on_old_source_));
     for (const auto& [name, present] :
          co_await describe_topics(into_.target(), names, mirror::setting_keys(into_.config()))) {
       if (!present) co_return fail(present.error());
-      const Uuid id = old_.topics.at(on_old_source_.at(name)).target_id;
+      const offsets::TopicRecord& old = old_.topics.at(on_old_source_.at(name));
       cluster::Settings own;
       for (const auto& [key, wanted] : mirror::wanted_settings(into_.config(), {}, *present)) {
         if (present->contains(key) && present->at(key) != wanted) own[key] = present->at(key);
       }
-      if (!own.empty()) entries_.push_back(offsets::OwnSettings::put(id, own));
+      for (const std::string& key : old.overrides) {
+        if (present->contains(key)) own[key] = present->at(key);
+      }
+      if (!own.empty()) entries_.push_back(offsets::OwnSettings::put(old.target_id, own));
     }
     co_return {};
   }

@@ -47,7 +47,10 @@ Task<> SettingsSync::sync(std::vector<TopicPlan*> plans) {
     }
     notices_.erase(record.target_id);
     known_[record.target_id] = {*source, *target};
-    auto needed = setting_changes(config, wanted_settings(config, *source, *target), *target, record.overrides);
+    cluster::Settings followed = *source;
+    if (const auto* own = flow_.state().own_settings.get(plan->id))
+      std::erase_if(followed, [&](const auto& setting) { return own->contains(setting.first); });
+    auto needed = setting_changes(config, wanted_settings(config, followed, *target), *target, record.overrides);
     if (!needed.empty()) changes[record.target_name] = std::move(needed);
   }
 

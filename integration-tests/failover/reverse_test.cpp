@@ -160,6 +160,19 @@ TEST_P(Reverse, NeverBringsTheTargetsOverridesToTheSource) {
   EXPECT_EQ(on_west.config().at("retention.ms"), "3600000");
 }
 
+TEST_P(Reverse, NeverBringsAnOverrideThatTheFileHasDroppedSinceTheCut) {
+  flow_keys = R"(topic_config = { "retention.ms" = 3600000 })";
+  mirror({{"retention.ms", "864000000"}});
+  must(promote("west"));
+  flow_keys.clear();
+  start_daemon();
+  must(reverse("east"));
+  west.admin().set_topic_config(topic, {{"max.message.bytes", "2000000"}});
+  wait_until("other settings follow", [&] { return on_east.config().at("max.message.bytes") == "2000000"; });
+  EXPECT_EQ(on_west.config().at("retention.ms"), "3600000");
+  EXPECT_EQ(on_east.config().at("retention.ms"), "864000000");
+}
+
 TEST_P(Reverse, ChangesNothingWhileTheOldSourceIsStillAway) {
   mirror();
   sever();
