@@ -18,6 +18,8 @@ class Survey {
   // Journals the ends that changed, and puts the time and the rates in the report. Callers take turns, with a rest
   // in between that is longer for many partitions.
   Task<> survey_source();
+  // The same at once, for when nobody else is surveying.
+  Task<> note_ends();
   // Drops the parts of offset maps that the target no longer retains.
   Task<> survey_target();
   // How long to rest between surveys: longer for many partitions.
@@ -41,7 +43,7 @@ class Survey {
   };
   Watch& watch_of(PartitionId id);
   [[nodiscard]] Duration rest() const { return 300us * static_cast<std::int64_t>(watches_.size()); }
-  Task<> note_ends();
+
   void note_rates(std::int64_t now_ms);
 
   Flow& flow_;

@@ -11,6 +11,7 @@ namespace {
 
 constexpr Duration topic_period = 2s;
 constexpr Duration drain_time = 5s;
+constexpr Duration last_look_time = 500ms;
 constexpr Duration release_time = 3s;
 // Shorter failures, such as while a coordinator moves, are not worth a report.
 constexpr Duration group_patience = 10s;
@@ -39,6 +40,10 @@ Worker::Worker(Flow& flow, cluster::Lease& lease)
 Task<> Worker::stop() {
   tasks_.reset();
   co_await copier_.finish(drain_time);
+  // If the source dies before the next start, a failover reports by these.
+  TaskGroup last_look(flow_.loop());
+  if (topics_known_) last_look.spawn(survey_.note_ends());
+  co_await last_look.join_for(last_look_time);
   lease_.report().problems.clear();
   const auto released = co_await within(flow_.loop(), release_time, lease_.release());
   if (!released || !*released)

@@ -250,6 +250,7 @@ TEST_P(Reruns, DoNothingIfWhatTheyAskForIsAlreadySo) {
   for (const Arguments& command : {promote("west"), failover("west")}) expect_nothing_done(command);
 
   must(reverse("east"));
+  let_the_daemon_copy();
   on_east.await_unread(group, fresh);
   for (const Arguments& command : {reverse("east"), promote("west"), failover("west")}) expect_nothing_done(command);
   on_east.await(done + pending + fresh + on_west.write(2));

@@ -226,6 +226,7 @@ TEST_F(WayBack, HasAllItNeedsOnTheOldSourceSoThatTheOtherSideCanDieToo) {
                                     {{.name = flow, .topics = {topic}, .extra = flow_keys}}));
   for (const std::string& reader : {group, named("rewound")})
     await_fallback(in_the_east, flow, "east", on_west, reader);
+  on_east.await(done + pending + fresh);
   host.daemon().kill();
   std::filesystem::remove_all(in_the_east.data_dir());
   const Records left_behind = on_west.write(2);

@@ -42,6 +42,10 @@ Records TopicAt::write(int count, const Properties& settings) const {
   return records;
 }
 
+Labels TopicAt::held() const {
+  return labels(default_transport() == Transport::librdkafka ? read() : read_topic(bootstrap(), name_));
+}
+
 void TopicAt::await(const Records& expected) const {
   const Labels wanted = labels(expected);
   const auto is_wanted = [&](const std::string& each) { return std::ranges::contains(wanted, each); };

@@ -35,8 +35,9 @@ class TopicAt {
   // New records, dealt to the partitions in turn.
   Records write(int count, const Properties& settings = {}) const;
   [[nodiscard]] Records read() const { return read_topic(bootstrap(), name_, Isolation::read_committed); }
-  // Records of aborted and open transactions too.
-  [[nodiscard]] Labels held() const { return labels(read_topic(bootstrap(), name_)); }
+  // Records of aborted and open transactions too, except on the librdkafka transport: its promise is to committed
+  // readers.
+  [[nodiscard]] Labels held() const;
   // Waits until it holds exactly these. Any other record fails at once.
   void await(const Records& expected) const;
 
