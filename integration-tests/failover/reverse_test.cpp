@@ -69,7 +69,7 @@ TEST_P(Reverse, SavesCommittedStrandedRecordsWholeAndApart) {
     EXPECT_EQ(each.at("saved_to"), stranded.name());
     EXPECT_EQ(each.at("records"), (before.committed.size() - arrived.size()) / TopicAt::partitions);
   }
-  on_east.await(before.uncommitted + fresh);
+  on_east.await((default_transport() == Transport::librdkafka ? before.committed : before.uncommitted) + fresh);
   let_the_daemon_copy();
   EXPECT_EQ(on_west.held(), labels(done + pending + fresh));
   EXPECT_FALSE(east.topic(stranded.name()).exists()) << "its name matches the flow, but its records came from east";
