@@ -112,8 +112,8 @@ class Wishes {
   // Prefixes under which the flow takes every group, so that an ACL can stay a prefix, and serve groups yet to come.
   [[nodiscard]] bool takes_all(const Acl& names) const {
     if (is_one_name(names)) return subjects_.group_filter.choose(names.name).chosen();
-    const auto includes = [&](const Scope& scope) { return scope.exact && spans(scope.names, names); };
-    const auto touches = [&](const Scope& scope) { return spans(scope.names, names) || spans(names, scope.names); };
+    const auto includes = [&](const AclScope& scope) { return scope.exact && spans(scope.names, names); };
+    const auto touches = [&](const AclScope& scope) { return spans(scope.names, names) || spans(names, scope.names); };
     return std::ranges::any_of(included_, includes) && std::ranges::none_of(excluded_, touches);
   }
 
@@ -127,7 +127,7 @@ class Wishes {
         continue;
       }
       std::set<Acl> parts;
-      for (const Scope& scope : included_) add_overlap(acl, scope.names, parts);
+      for (const AclScope& scope : included_) add_overlap(acl, scope.names, parts);
       std::erase_if(parts, [this](const Acl& part) { return !takes_all(part); });
       for (const Acl& group : known) {
         if (std::ranges::none_of(parts, [&](const Acl& part) { return spans(part, group); })) acls.insert(group);
@@ -151,8 +151,8 @@ class Wishes {
 
   const AclSubjects& subjects_;
   const AclSet& source_;
-  std::vector<Scope> included_ = scopes_of(subjects_.group_filter.include, Resource::group);
-  std::vector<Scope> excluded_ = scopes_of(subjects_.group_filter.exclude, Resource::group);
+  std::vector<AclScope> included_ = scopes_of(subjects_.group_filter.include, Resource::group);
+  std::vector<AclScope> excluded_ = scopes_of(subjects_.group_filter.exclude, Resource::group);
   std::map<std::pair<Resource, bool>, std::vector<Acl>> others_;  // By resource, and whether they allow.
   Principals readers_;
 };

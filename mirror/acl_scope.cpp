@@ -47,7 +47,7 @@ std::string take_head(std::string_view& pattern) {
   return head;
 }
 
-Scope scope_of(std::string_view pattern, Acl::Resource resource) {
+AclScope scope_of(std::string_view pattern, Acl::Resource resource) {
   if (pattern.starts_with('^')) pattern.remove_prefix(1);
   std::string head = take_head(pattern);
   if (pattern.ends_with('$')) pattern.remove_suffix(1);
@@ -57,8 +57,8 @@ Scope scope_of(std::string_view pattern, Acl::Resource resource) {
 
 }  // namespace
 
-std::vector<Scope> scopes_of(const std::vector<config::NameRule>& rules, Acl::Resource resource) {
-  std::vector<Scope> scopes;
+std::vector<AclScope> scopes_of(const std::vector<config::NameRule>& rules, Acl::Resource resource) {
+  std::vector<AclScope> scopes;
   for (const config::NameRule& rule : rules) {
     if (rule.literal()) {
       scopes.push_back({.names = {.resource = resource, .name = rule.text()}, .exact = true});

@@ -9,13 +9,13 @@
 // Puts the entries of `topics` and `groups` in the terms of ACLs, which know only names and prefixes.
 namespace antipode::mirror {
 
-struct Scope {
+struct AclScope {
   Acl names;           // Only its resource, pattern and name count.
   bool exact = false;  // The entry matches all of these names, and not only some.
 };
 
 // Together they span every name that one of the rules matches.
-[[nodiscard]] std::vector<Scope> scopes_of(const std::vector<config::NameRule>& rules, Acl::Resource resource);
+[[nodiscard]] std::vector<AclScope> scopes_of(const std::vector<config::NameRule>& rules, Acl::Resource resource);
 
 // An empty prefix gives the wildcard.
 [[nodiscard]] Acl names_starting(std::string prefix, Acl::Resource resource);

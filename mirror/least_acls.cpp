@@ -60,7 +60,7 @@ std::set<Acl> topic_names(const config::Flow& flow, Side side) {
   forward.backward = false;
   const bool as_written = (side == Side::source) != flow.backward;
   std::set<Acl> names;
-  for (const Scope& scope : scopes_of(flow.topics.include, Resource::topic)) {
+  for (const AclScope& scope : scopes_of(flow.topics.include, Resource::topic)) {
     names.insert(as_written ? scope.names : renamed(forward, scope.names));
   }
   return names;
@@ -68,7 +68,7 @@ std::set<Acl> topic_names(const config::Flow& flow, Side side) {
 
 std::set<Acl> group_names(const config::Flow& flow) {
   std::set<Acl> names;
-  for (const Scope& scope : scopes_of(flow.groups.include, Resource::group)) names.insert(scope.names);
+  for (const AclScope& scope : scopes_of(flow.groups.include, Resource::group)) names.insert(scope.names);
   return names;
 }
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from . import include_rule, tidy
+from . import include_rule, tidy, unique_types
 
 RUFF = ("ruff", "--quiet", "--config", "tools/checks/ruff.toml")
 
@@ -28,6 +28,7 @@ def lint(cpp: list[Path], python: list[Path], build: Path, jobs: int) -> bool:
     passed = {
         "clang-format (`make format` mends it)": run_on(cpp, "clang-format", "--dry-run", "--Werror"),
         "include rule": include_rule.check(cpp),
+        "unique type names": unique_types.check(cpp),
         "ruff format (`make format` mends it)": run_on(python, *RUFF, "format", "--check"),
         "ruff": run_on(python, *RUFF, "check"),
         "mypy": run_on(typed, "mypy", "--strict", "--explicit-package-bases", "--cache-dir", "build/mypy"),
